@@ -3592,6 +3592,7 @@ ops:
     group: products
     signature: "(x1, x2, /, *, axes: AxisPairs = 2)"
     dtypes: [numeric]
+    autocast: low
     native: tensordot
     header: products
     shape: |

@@ -5,6 +5,7 @@ import json
 from ..autodiff.gradient import has_cotangent, outputs_of
 from ..autodiff.sources import sources_of
 from ..ir.names import Namer, cpp_dtype
+from ..ir.program import Variable
 from ..ir.signature import INPUT_TYPES, NON_FORMULA_TYPES, Default, Parameter, Type
 from .model import Op, Spec
 from .text import WIDTH, in_triple_quotes, quoted
@@ -129,7 +130,14 @@ def gradient_facts(op: Op) -> list[str]:
     rules = ", ".join(
         f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)
     )
-    return [f"rules={{{rules}}}"] if rules else []
+    reads_results = any(
+        isinstance(term, Variable)
+        and term in rule.parameters
+        and term.name in op.signature.result_names
+        for rule in gradient.rules.values()
+        for term in rule.terms
+    )
+    return [f"rules={{{rules}}}"] * bool(rules) + ["rules_read_results=True"] * reads_results
 
 
 def shape_facts(op: Op) -> list[str]:

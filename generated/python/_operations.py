@@ -1357,7 +1357,7 @@ _abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", 
 _abi.define(_ops["unique_values"], rules={"x": _rule1_of_unique_values})
 _abi.define(_ops["unique_counts"], rules={"x": _rule1_of_unique_counts})
 _abi.define(_ops["unique_inverse"], rules={"x": _rule1_of_unique_inverse})
-_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all})
+_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all}, rules_read_results=True)
 _abi.define(
     _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul},
     shape="""
@@ -1375,7 +1375,8 @@ fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
 assert fits, "the axes to sum over have other lengths in x1 than in x2"
 kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
 kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
-""")
+""",
+    autocast="low")
 _abi.define(
     _ops["vecdot"], rules={"x1": _rule1_of_vecdot, "x2": _rule2_of_vecdot},
     shape="""

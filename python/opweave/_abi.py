@@ -95,6 +95,7 @@ def define(
     outputs: Mapping[str, int] | None = None,
     sources: Sequence[Sequence[str]] = (),
     rules: Mapping[str, Program] | None = None,
+    rules_read_results: bool = False,
     shape: str | None = None,
     result_dtype: str | None = None,
     autocast: str | None = None,
@@ -115,6 +116,7 @@ def define(
         outputs or {},
         numbers,
         rules or {},
+        rules_read_results,
         complex_obstacle,
     )
 

@@ -67,6 +67,7 @@ class Gradient:
     sources: tuple[tuple[int, ...], ...] = ()
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
+    rules_read_results: bool = False
     complex_obstacle: str | None = None  # Why a formula has one only for real calls.
 
 
@@ -140,6 +141,12 @@ class Operation:
     @functools.cached_property
     def seed_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if parameter.kind == "seed")
+
+    @property
+    def reads_results(self) -> bool:
+        """Whether its gradient needs them. An output that has no cotangent gets zeros like it."""
+        gradient = self.gradient
+        return gradient.rules_read_results or (bool(gradient.rules) and self.returns_tuple)
 
     def check_differentiable(self) -> None:
         if self.gradient.obstacle:

@@ -54,6 +54,8 @@ def forward(f):
         (lambda x: ow.prod(ow.stack([x, x, x, x + 1])), 0.0, [0, 0, 6, 24]),
         (lambda x: ow.where(x > 0, ow.sqrt(x), x * x), 0.0, [0, 2, 0, 0]),
         (lambda x: ow.where(x > 0, ow.log(x), x * x), -1.0, [-2, 2, 0, 0]),
+        (lambda x: ow.where(x < 10, ow.log1p(ow.exp(x)), x), 1000.0, [1, 0, 0, 0]),
+        (lambda x: ow.where(x > 0, ow.exp(-1 / x) + 2 * ow.sqrt(x) ** 3, x), 0.0, [1, 0, 0, 0]),
     ],
 )
 @pytest.mark.parametrize("modes", ["rrrr", "ffff", "rfrf", "frfr"])
@@ -184,6 +186,59 @@ def test_a_write_to_an_argument_stays_inside():
     assert (ow.grad(f)(x), x) == (6, 3)
 
 
+@pytest.mark.parametrize("a", [2.0, np.float64(2)])
+def test_an_update_of_a_number_makes_a_new_one(a):
+    def newton(a):
+        root = a
+        for _ in range(6):
+            root -= (root * root - a) / (2 * root)
+        return root
+
+    assert_allclose(ow.value_and_grad(newton)(a), [2**0.5, 8**-0.5])
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(np.array, 42), (ow.asarray, 49)])
+def test_an_update_of_a_total_is_as_for_its_kind_of_array(kind, expected):
+    def f(x):
+        total = same = x.sum()
+        same += 1
+        return total * same
+
+    x = kind([2.0, 4.0])
+    assert ow.value_and_grad(f)(x)[0] == f(x) == expected
+
+
+def test_filling_by_rows_keeps_no_copy_for_each_row():
+    def f(x):
+        y = ow.zeros_like(x)
+        for i in range(1, len(x)):
+            y[i] = ow.tanh(y[i - 1] + x[i])
+        return ow.sum(y)
+
+    x = np.ones((50, 8))
+    _, pullback = ow.vjp(f, x)
+    steps = (applied for applied, _ in pullback.back.tape.steps)
+    arrays = {
+        id(a): a for step in steps for a in (*step.inputs, *step.outputs) if hasattr(a, "size")
+    }
+    assert sum(array.size for array in arrays.values()) < 15 * x.size
+    check(f, RNG.standard_normal((4, 2)))
+
+
+def test_what_is_not_differentiated_is_passed_as_it_is():
+    log, cache = [], {}
+
+    def f(x, log, *, cache):
+        log.append("called")
+        return x * cache.setdefault("scale", 3)
+
+    assert (ow.grad(f)(1.0, log, cache=cache), log, cache) == (3, ["called"], {"scale": 3})
+
+
+def write_to_a_part(x):
+    (x * 1j).real[0] = 5
+
+
 def write_to_plain(x):
     ow.zeros(2)[:] = x
 
@@ -204,6 +259,7 @@ def write_to_broadcast(x):
         (add_to_plain, TypeError, r"a = a \+ b"),
         (lambda x: ow.exp(x, out=ow.zeros(2)), TypeError, "cannot be written"),
         (lambda x: np.zeros(2).__iadd__(x), TypeError, "cannot be written"),
+        (write_to_a_part, ValueError, "cannot follow a write to this view"),
         (write_to_broadcast, ValueError, "read-only"),
         (lambda x: math.sin(x[0]), TypeError, "stop_gradient"),
         (lambda x: x.tolist(), TypeError, "would lose the derivative"),
@@ -263,6 +319,7 @@ def test_arguments_and_results_nest():
         (lambda: ow.grad(ow.sin, 1)(1.0), TypeError, "argnums has 1"),
         (lambda: ow.grad(ow.sin, has_aux=True)(1.0), TypeError, "must return a pair"),
         (lambda: ow.grad("sin")(1.0), TypeError, "an op or a function"),
+        (lambda: ow.jvp(ow.sin, (3,), (1.0,)), TypeError, "give None for int"),
         (lambda: ow.jvp(ow.sin, 1.0, 1.0), TypeError, "as tuples"),
         (lambda: ow.jvp(ow.add, (1.0, 2.0), (1.0,)), TypeError, "a tuple of 1, where a tuple of 2"),
         (lambda: ow.jvp(ow.sin, (np.ones(2),), (1.0,)), ValueError, "its argument has"),

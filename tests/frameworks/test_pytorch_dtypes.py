@@ -50,6 +50,12 @@ def test_a_0d_tensor_does_not_widen_a_half(fused, wide):
     assert fused.swiglu(x, scale[None]).dtype.itemsize >= 4
 
 
+def test_the_0d_tensor_is_not_rounded_to_a_half():
+    x = torch.tensor([1e-3, 0.5], dtype=torch.float16)
+    assert_close(ow.multiply(x, torch.tensor(65536.0)), (x.float() * 65536).half())
+    assert_close(ow.divide(x * 100, torch.tensor(100_000)), ((x * 100).float() / 100_000).half())
+
+
 def test_the_0d_tensor_has_its_gradient_in_its_own_dtype(fused):
     x, scale = random(3, dtype=torch.bfloat16), torch.tensor(3.0, requires_grad=True)
     ours, theirs = (

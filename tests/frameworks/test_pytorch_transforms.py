@@ -160,3 +160,11 @@ def test_complex_gradients_follow_pytorch():
     )
     assert_close(ours, theirs)
     assert gradcheck(compiled(call), inputs, check_undefined_grad=False, **checks)
+
+
+def test_a_result_that_no_rule_reads_can_be_changed_in_place():
+    x = torch.tensor([[1.0, -2], [3, 0.5]], requires_grad=True)
+    ours, theirs = (
+        torch.autograd.grad(ops.matmul(x, x).add_(1).relu_().sum(), x) for ops in (ow, torch)
+    )
+    assert_close(ours, theirs)

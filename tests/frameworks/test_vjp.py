@@ -205,3 +205,9 @@ def test_a_rule_that_does_not_fit_is_refused_and_never_dropped(odd):
     for op in odd.centred_slope, odd.uses_centred_slope, odd.snapped_sum_of_mean:
         with pytest.raises(NotImplementedError, match="the `gradient` of"):
             gradients(op, [0.3, 1.6])
+
+
+def test_a_list_for_a_packs_array_is_a_constant(odd):
+    _, pullback = ow.vjp(odd.pick, np.array([[1.0, 2]]), [1])
+    for_x, for_position = pullback(np.ones(1))
+    assert (for_x.tolist(), for_position) == ([[0, 4]], None)

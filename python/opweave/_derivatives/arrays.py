@@ -26,6 +26,10 @@ def is_inexact(dtype: DType) -> bool:
     return dtype.kind not in "biu"
 
 
+def loses_imaginary_part(source: DType, target: DType) -> bool:
+    return source.kind == "c" and target.kind != "c"
+
+
 def broadcast_shapes(*shapes: Sequence[Any]) -> tuple[Any, ...]:
     """They are known to fit, and may hold symbols."""
     columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
@@ -76,7 +80,7 @@ def fitted(calls: Calls, gradient: Any, argument: Any) -> Any:
     shape, dtype, device = calls.shape(argument), calls.dtype(argument), calls.device(argument)
     whole = broadcast_shapes(calls.shape(gradient), shape)
     gradient = calls.moved(spread(calls, gradient, whole, device), device)
-    if calls.dtype(gradient).kind == "c" and dtype.kind != "c":
+    if loses_imaginary_part(calls.dtype(gradient), dtype):
         gradient = call(calls, "real", gradient)
     if whole != shape:
         gradient = call(calls, "reduce_as", gradient, argument)

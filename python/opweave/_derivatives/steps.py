@@ -11,7 +11,7 @@ from .. import _core
 from .._calls import Calls, is_transparent, run_composition
 from .._checked import Key
 from .._operation import Operation, as_tuple
-from .arrays import Placed, added, fitted, is_inexact, spread, zeros_like
+from .arrays import Placed, added, call, fitted, is_inexact, spread, zeros_like
 from .traces import Step, Tracer, Tracing, Values
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class OpStep(Step):
 
     def __init__(self, op: Operation, arguments: Values) -> None:
         """Only the lengths of the lists among `arguments` are kept."""
-        self.op, self.reads_outputs = op, not op.gradient.kernels
+        self.op, self.reads_outputs = op, op.reads_results
         self.like = [
             range(len(a)) if n in op.list_numbers else None for n, a in enumerate(arguments)
         ]
@@ -92,8 +92,11 @@ class OpStep(Step):
         def gradients(cotangents: Values) -> Values:
             return self.pull_back(calls, inputs, outputs, cotangents, varied)
 
-        zeros = [zeros_like(calls, o) if is_inexact(calls.dtype(o)) else None for o in outputs]
-        return calls.vjp(gradients, zeros, [each is not None for each in zeros])[1](tangents)
+        # Not at zeros, where a gradient takes an element for unused.
+        ones = [
+            call(calls, "ones_like", o) if is_inexact(calls.dtype(o)) else None for o in outputs
+        ]
+        return calls.vjp(gradients, ones, [each is not None for each in ones])[1](tangents)
 
     def _check(self, calls: Calls, inputs: Values, varied: Sequence[bool]) -> None:
         op = self.op
@@ -116,7 +119,8 @@ class OpStep(Step):
         self, calls: Calls, inputs: Values, outputs: Values, cotangents: Values, wanted: Values
     ) -> Iterator[tuple[int, Any]]:
         """The value of each rule, with the number of the wanted input that it is for."""
-        op, pairs = self.op, zip(outputs, cotangents, strict=True)
+        op, outputs = self.op, outputs or [None]  # An adapter need not keep what no rule reads.
+        pairs = zip(outputs, cotangents, strict=True)
         filled = [zeros_like(calls, output) if c is None else c for output, c in pairs]
         results = (tuple(outputs), tuple(filled)) if op.returns_list else (*outputs, *filled)
         for parameter, place in zip(op.parameters, self.arguments(range(len(inputs))), strict=True):
@@ -176,16 +180,63 @@ class GradientStep(Step):
     ) -> Values:
         # A gradient that has no cotangent need not be computed.
         used = GradientStep(self.op, tuple(cotangent is not None for cotangent in cotangents))
-        return calls.vjp(partial(used._as_separate_ops, calls), inputs, wanted)[1](cotangents)
+        function, idle = partial(used._as_separate_ops, calls), self._idle(calls, inputs)
+        _, back = calls.vjp(function, idle.spread(inputs), wanted)
+        return idle.gathered(back(idle.spread(cotangents)), inputs)
 
     def push_forward(
         self, calls: Tracing, inputs: Values, outputs: Values, tangents: Values
     ) -> Values:
-        return calls.jvp(partial(self._as_separate_ops, calls), inputs, tangents)[1]
+        function, idle = partial(self._as_separate_ops, calls), self._idle(calls, inputs)
+        found = calls.jvp(function, idle.spread(inputs), idle.spread(tangents))[1]
+        return idle.gathered(found, inputs)
+
+    def _idle(self, calls: Tracing, inputs: Values) -> "_Idle":
+        return _Idle(calls, self.op, inputs[len(self.wanted) :])
 
     def _as_separate_ops(self, calls: Tracing, inputs: Values) -> Values:
         arguments, cotangents = inputs[: len(self.wanted)], inputs[len(self.wanted) :]
         return _unfused(calls, self.op, arguments).gradients(arguments, cotangents, self.wanted)
+
+
+class _Idle:
+    """The elements of an elementwise gradient whose cotangents are 0, as in a branch not taken.
+
+    The kernel gives them 0 whatever their slope, and so must its derivatives. Only what is not
+    finite is replaced, since a cotangent that is 0 here may not be nearby.
+    """
+
+    def __init__(self, calls: Calls, op: Operation, cotangents: Values) -> None:
+        self.calls, self.op, self.mask = calls, op, None
+        for cotangent in cotangents if op.form == "map" else ():
+            if cotangent is not None:
+                is_zero = call(calls, "equal", cotangent, 0)
+                self.mask = (
+                    is_zero if self.mask is None else call(calls, "logical_and", self.mask, is_zero)
+                )
+
+    def spread(self, values: Values) -> Values:
+        """The operands among them, for each element. A sum would spread a NaN to others."""
+        calls, values = self.calls, list(values)
+        for number in self.op.array_numbers if self.mask is not None else ():
+            if calls.is_array(values[number]):
+                like = calls.shape(self.mask), calls.device(self.mask)
+                values[number] = spread(calls, values[number], *like)
+        return values
+
+    def gathered(self, found: Values, inputs: Values) -> Values:
+        if self.mask is None:
+            return found
+        pairs = zip(found, inputs, strict=False)
+        return [
+            None if each is None else fitted(self.calls, self._cleared(each), like)
+            for each, like in pairs
+        ]
+
+    def _cleared(self, values: Any) -> Any:
+        calls = self.calls
+        is_lost = call(calls, "logical_not", call(calls, "isfinite", values))
+        return call(calls, "where", call(calls, "logical_and", self.mask, is_lost), 0, values)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from enum import IntEnum, auto
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,20 @@ from .._operation import Operation, as_tuple
 NO_STREAM = nullcontext()
 
 
+class InPlace(IntEnum):
+    """Where `a += b` writes to `a`. Elsewhere it makes a new array. A later one decides a mix."""
+
+    WITH_AXES = auto()  # NumPy's 0-D results are scalars, as Python's numbers are.
+    ALWAYS = auto()
+    NEVER = auto()
+
+
 class Framework:
     """As it stands, it serves opweave's own tensors."""
 
     name = "opweave"
     array_types: tuple[type, ...] = (Tensor, np.ndarray)
+    in_place = InPlace.ALWAYS
     conjugates_gradients = False  # Its gradient of a complex value is the conjugate of opweave's.
 
     def to_tensor(self, array: Any) -> Tensor:
@@ -112,6 +122,7 @@ def listed_outs(op: Operation, out: Any, framework: Framework) -> tuple[Any, ...
 
 class _NumPy(Framework):
     name = "NumPy"
+    in_place = InPlace.WITH_AXES
 
     def from_tensor(self, tensor: Tensor) -> Any:
         return tensor._numpy_view()

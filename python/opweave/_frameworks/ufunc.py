@@ -35,6 +35,9 @@ class Ufunc:
             return scalars if self.op.returns_tuple else scalars[0]
         return results
 
+    def __repr__(self) -> str:
+        return self.__name__
+
     def __reduce__(self) -> tuple[Any, ...]:
         op = self.op
         return _restore, (op.module, op.name, op.digest, self.others, self.places)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._derivatives.arrays import is_inexact
+from .._frameworks import owner_of
 from .._frameworks.traced import CALLS
 from .crossing import Crossing, is_floating, or_zeros
 from .trees import BRANCHES, leaves_of, matching, rebuilt
@@ -92,18 +93,20 @@ def jvp(f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) 
             "jvp takes the primals and the tangents as tuples, with one for each argument"
         )
     crossing = Crossing(f, primals, {})
-    given = zip(matching(primals, tangents, "jvp: `tangents`"), crossing.varied, strict=True)
+    given = list(matching(primals, tangents, "jvp: `tangents`"))
+    for leaf, tangent, is_varied in zip(crossing.leaves, given, crossing.varied, strict=True):
+        if tangent is not None and not is_varied:
+            found = "an attribute" if is_floating(leaf) else _described(leaf)
+            raise TypeError(f"jvp: only floating values have tangents; give None for {found}")
     with crossing.stream():
-        seeds = [
-            crossing.like(tangent if is_varied else None, crossing.inputs[n], f"tangent {n}")
-            for n, (tangent, is_varied) in enumerate(given)
+        pairs = enumerate(zip(given, crossing.inputs, strict=True))
+        seeds = [crossing.like(*pair, f"tangent {number}", "argument") for number, pair in pairs]
+        outputs, pushed = CALLS.jvp(crossing.run, crossing.inputs, seeds)
+        filled = [
+            or_zeros(*pair) if _has_derivative(pair[1]) else None
+            for pair in zip(pushed, outputs, strict=True)
         ]
-        outputs, found = CALLS.jvp(crossing.run, crossing.inputs, seeds)
-        found = [
-            or_zeros(*pair) if _is_floating(pair[1]) else None
-            for pair in zip(found, outputs, strict=True)
-        ]
-        exported = crossing.exported([*outputs, *found], seeds)
+        exported = crossing.exported([*outputs, *filled], seeds)
     like = crossing.returned
     return rebuilt(like, exported), rebuilt(like, exported[len(outputs) :])
 
@@ -135,7 +138,9 @@ class Pullback:
         crossing = self.crossing
         with crossing.stream():
             given = enumerate(zip(self._for_each_result(cotangents), self.results, strict=True))
-            seeds = [crossing.like(*pair, f"cotangent {number}") for number, pair in given]
+            seeds = [
+                crossing.like(*pair, f"cotangent {number}", "output") for number, pair in given
+            ]
             found = self.back(list(map(crossing.in_convention, seeds)))
             gradients = [
                 crossing.in_convention(or_zeros(gradient, value)) if is_varied else None
@@ -151,7 +156,7 @@ class Pullback:
         is_nested = len(cotangents) == 1 and isinstance(cotangents[0], BRANCHES)
         if is_nested and isinstance(returned, BRANCHES):
             return list(matching(returned, cotangents[0], f"{name}: the cotangent"))
-        floating = [n for n, result in enumerate(self.results) if _is_floating(result)]
+        floating = [n for n, result in enumerate(self.results) if _has_derivative(result)]
         if len(cotangents) == len(floating):
             return [
                 dict(zip(floating, cotangents, strict=True)).get(n)
@@ -163,18 +168,23 @@ class Pullback:
         return list(cotangents)
 
     def _nested(self, gradients: list[Any]) -> tuple[Any, ...]:
-        op, nested = self.crossing.op, rebuilt(tuple(self.crossing.args), gradients)
+        op, nested = self.crossing.op, rebuilt(self.crossing.nesting, gradients)
         if op is None or op.parameters[0].is_variadic:
             return tuple(nested)
         # An attribute has one None, even if it is a shape.
         pairs = zip(op.parameters, nested, strict=False)
         return tuple(
-            list(g) if p.kind == "tensors" else g if p.can_vary else None for p, g in pairs
+            list(g) if p.kind == "tensors" else None if isinstance(g, BRANCHES) else g
+            for p, g in pairs
         )
 
 
-def _is_floating(value: Any) -> bool:
+def _has_derivative(value: Any) -> bool:
     return value is not None and is_inexact(CALLS.dtype(value))
+
+
+def _described(leaf: Any) -> str:
+    return str(leaf.dtype) if owner_of(leaf) else type(leaf).__name__
 
 
 def _checked_number(number: int, args: Sequence[Any]) -> int:
@@ -182,6 +192,8 @@ def _checked_number(number: int, args: Sequence[Any]) -> int:
         raise TypeError(f"argnums has {number}, but {len(args)} positional argument(s) were given")
     for leaf in leaves_of(args[number]):
         if leaf is not None and not is_floating(leaf):
-            found = getattr(leaf, "dtype", type(leaf).__name__)
-            raise TypeError(f"grad is taken by floating values, but argument {number} has {found}")
+            takes = "floating arrays and numbers, also in tuples, lists and dicts"
+            raise TypeError(
+                f"grad is taken by {takes}, but argument {number} has {_described(leaf)}"
+            )
     return number % len(args)

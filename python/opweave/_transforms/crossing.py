@@ -1,6 +1,6 @@
 """Takes a caller's arrays into a derivative, and its results back out as arrays of their kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 from .. import _core, _frameworks
 from .._abi import operation_of
 from .._core import Tensor
-from .._derivatives.arrays import call, cast, is_inexact, zeros_like
+from .._derivatives.arrays import call, cast, is_inexact, loses_imaginary_part, zeros_like
 from .._derivatives.traces import Tracer, Values, bare
 from .._frameworks import traced
-from .._frameworks.framework import OPWEAVE, Framework
+from .._frameworks.containers import without_lists
+from .._frameworks.framework import OPWEAVE, Framework, InPlace
 from .._frameworks.traced import CALLS, TracedTensor, without_closed
 from .._operation import Operation, as_tuple
-from .trees import leaves_of, rebuilt
+from .trees import BRANCHES, leaves_of, rebuilt
 
 _NUMBERS = (int, float, complex, np.generic)
 
@@ -38,6 +39,7 @@ class Crossing:
         self.op = op = operation_of(function)
         self.name = op.name if op else getattr(function, "__name__", "the function")
         self.leaves = leaves_of((args, keywords))
+        self.nesting = rebuilt(tuple(args), self.leaves)  # The function may change a list or dict.
         self.framework = _frameworks.framework_of(self.name, self.leaves)
         self.framework.check_untracked(self.name, self.leaves)
         chosen = [numbers is None or number in numbers for number in range(len(args))]
@@ -64,7 +66,9 @@ class Crossing:
             self.returned = results
             return as_tuple(results)
         triples = zip(inputs, self.leaves, self.varied, strict=True)
-        args, keywords = rebuilt((self.args, self.keywords), (_handed(*each) for each in triples))
+        handed = (_handed(*each) for each in triples)
+        args = [_refilled(arg, handed) for arg in self.args]
+        keywords = {name: _refilled(value, handed) for name, value in self.keywords.items()}
         self.returned = self.function(*args, **keywords)
         if self.has_aux:
             if not isinstance(self.returned, tuple | list) or len(self.returned) != 2:
@@ -72,8 +76,8 @@ class Crossing:
             self.returned, self.aux = self.returned
         return list(map(self._output, leaves_of(self.returned)))
 
-    def like(self, given: Any, value: Any, what: str) -> Any:
-        """A tangent or cotangent that goes with `value`."""
+    def like(self, given: Any, value: Any, what: str, whose: str) -> Any:
+        """A tangent or cotangent that goes with `value`. The words name the two."""
         if given is None or not CALLS.is_array(value) or not is_inexact(CALLS.dtype(value)):
             return None
         place, model = f"{self.name}: {what}", bare(value)
@@ -86,11 +90,10 @@ class Crossing:
             found = _core.asarray(given, device=model.device)
         else:
             raise TypeError(f"{place} must be an array or None, not {type(given).__name__}")
-        if bare(found).dtype.kind == "c" != model.dtype.kind:
+        if loses_imaginary_part(bare(found).dtype, model.dtype):
             raise TypeError(f"{place} must be real, not {bare(found).dtype}")
         for key in ("shape", "device"):
             if (own := getattr(bare(found), key)) != (expected := getattr(model, key)):
-                whose = "output" if what.startswith("co") else "argument"
                 raise ValueError(f"{place} has {key} {own}, but its {whose} has {expected}")
         return cast(CALLS, found, model.dtype)
 
@@ -104,10 +107,11 @@ class Crossing:
         """Each shares memory with nothing else. It is of the kind of its like, or of the call's."""
         others, exported = [*map(bare, (*self.inputs, *taken))], []
         for value, like in zip(map(without_closed, values), likes or values, strict=True):
+            kind = self._kind_of(like if likes else None)
             if type(value) is Tensor:
                 others.append(_core._unshared(value, others))
-                value = self._kind_of(like if likes else None).from_tensor(others[-1])
-            exported.append(TracedTensor(value) if type(value) is Tracer else value)
+                value = kind.from_tensor(others[-1])
+            exported.append(TracedTensor(value, kind.in_place) if type(value) is Tracer else value)
         return exported
 
     def exported_aux(self) -> Any:
@@ -141,24 +145,32 @@ class Crossing:
     # An op is called on values, and knows what its numbers are.
 
     def _can_vary(self, op: Operation) -> list[bool]:
-        is_variadic = op.parameters[0].is_variadic
-        op.bind([self.args] if is_variadic else self.args, self.keywords)
-        return [op.parameters[0 if is_variadic else n].can_vary for n in range(len(self.args))]
+        self._arguments(op, self.leaves)
+        if op.parameters[0].is_variadic:
+            return [True] * len(self.args)
+        # A list that stands for an array is a constant.
+        pairs = zip(op.parameters, self.args, strict=False)
+        return [p.can_vary and not (p.is_array and isinstance(a, BRANCHES)) for p, a in pairs]
 
-    def _bound(self, op: Operation, values: Values) -> tuple[Any, ...]:
+    def _arguments(self, op: Operation, values: Values) -> tuple[Any, ...]:
         args, keywords = rebuilt((self.args, self.keywords), values)
         given = op.bind([args] if op.parameters[0].is_variadic else args, keywords)
-        pairs = zip(op.parameters, given, strict=True)
-        return self.framework.seeded(op, [self.framework.to_attribute(p.kind, a) for p, a in pairs])
+        return without_lists(op, given) if op.spec else given
+
+    def _bound(self, op: Operation, values: Values) -> tuple[Any, ...]:
+        pairs = zip(op.parameters, self._arguments(op, values), strict=True)
+        given = [
+            _core.asarray(a) if type(a) is np.ndarray else self.framework.to_attribute(p.kind, a)
+            for p, a in pairs
+        ]
+        return self.framework.seeded(op, given)
 
     def _convert_for(self, op: Operation) -> None:
         """A number gets the dtype and the device that the op would give it."""
         pairs = zip(self.leaves, self.inputs, strict=True)
         plain = [leaf if isinstance(leaf, _NUMBERS) else value for leaf, value in pairs]
         device = next((CALLS.device(each) for each in plain if CALLS.is_array(each)), "cpu")
-        args, keywords = rebuilt((self.args, self.keywords), plain)
-        given = op.bind([args] if op.parameters[0].is_variadic else args, keywords)
-        pairs = zip(op.parameters, given, strict=True)
+        pairs = zip(op.parameters, self._arguments(op, plain), strict=True)
         operands = [a for p, a in pairs if p.promotes and a is not None]
         owners = (
             p for p, arg in zip(op.parameters, self.args, strict=False) for _ in leaves_of(arg)
@@ -185,7 +197,17 @@ def _handed(value: Any, leaf: Any, is_varied: bool) -> Any:
     if not is_varied:
         return leaf if type(leaf) is TracedTensor else value
     is_number = type(leaf) in (float, complex) or getattr(leaf, "is_number", False)
-    return TracedTensor(value, is_number=is_number)
+    source = leaf if type(leaf) is TracedTensor else _frameworks.owner_of(leaf)
+    in_place = InPlace.WITH_AXES if source is None else source.in_place
+    return TracedTensor(value, in_place, is_number=is_number)
+
+
+def _refilled(tree: Any, leaves: Iterator[Any]) -> Any:
+    """The same object if it has those leaves, so that the function's changes to it last."""
+    pairs = [(old, next(leaves)) for old in leaves_of(tree)]
+    return (
+        tree if all(old is new for old, new in pairs) else rebuilt(tree, (new for _, new in pairs))
+    )
 
 
 def or_zeros(value: Any, like: Any) -> Any:

@@ -11,7 +11,7 @@ from ...codegen.ir.graph import LOOPS, Action, Node, walk
 from ...codegen.ir.marks import Inlined
 from ...codegen.ir.signature import Parameter, Type
 from ...codegen.on_demand import Formula, GradientGraph, formula_of, gradient_of
-from ..arrays import call, cast, fitted, is_inexact, reshaped
+from ..arrays import call, cast, fitted, is_inexact, loses_imaginary_part, reshaped
 from ..traces import Tracing, Values
 from .evaluator import dtype_of, is_number
 from .rows import RowEvaluator, RowLayout
@@ -60,12 +60,6 @@ class Unfused:
         )
         graph = gradient_of(self.formula, used)
         gradients = self._by_graph(graph, arguments, cotangents, wanted)
-        if self.op.form == "map" and used:
-            is_idle = self._where_idle(gradients, [cotangents[number] for number in used])
-            if calls.known(call(calls, "any", is_idle)) is not False:
-                given = zip(self.op.parameters, arguments, strict=True)
-                held = [self._held(a, is_idle) if p.is_array else a for p, a in given]
-                gradients = self._by_graph(graph, held, cotangents, wanted)
         pairs = zip(gradients, arguments, strict=True)
         return [None if each is None else fitted(calls, each, argument) for each, argument in pairs]
 
@@ -83,21 +77,6 @@ class Unfused:
                 value = evaluator.value(graph.gradients[input_number])
                 gradients[number] = layout.restored(value, parameters[number].kind == "per_row")
         return gradients
-
-    def _where_idle(self, gradients: Values, cotangents: Values) -> Any:
-        """The elements that are not used and have no slope. The kernel gives them 0, not NaN."""
-        calls, is_idle = self.calls, False
-        for gradient in (each for each in gradients if each is not None):
-            is_idle = call(calls, "logical_or", call(calls, "isnan", gradient), is_idle)
-        for cotangent in cotangents:
-            is_idle = call(calls, "logical_and", call(calls, "equal", cotangent, 0), is_idle)
-        return is_idle
-
-    def _held(self, operand: Any, is_idle: Any) -> Any:
-        calls = self.calls
-        if not calls.is_array(operand) or not is_inexact(calls.dtype(operand)):
-            return operand
-        return call(calls, "where", is_idle, call(calls, "stop_gradient", operand), operand)
 
     def _promoted(self, operands: Values) -> DType:
         calls, op = self.calls, self.op
@@ -150,7 +129,7 @@ class Unfused:
 def _converted(calls: Tracing, value: Any, dtype: DType) -> Any:
     if not calls.is_array(value):
         return calls.number(value, dtype)
-    if calls.dtype(value).kind == "c" and dtype.kind != "c":
+    if loses_imaginary_part(calls.dtype(value), dtype):
         value = call(calls, "real", value)
     return cast(calls, value, dtype)
 

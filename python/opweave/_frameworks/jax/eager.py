@@ -11,7 +11,7 @@ import jax
 from ... import _core
 from ..._core import Tensor
 from ..._operation import Operation
-from ..framework import Framework
+from ..framework import Framework, InPlace
 
 # The JAX device of the call in progress. JAX can have many on the CPU, where opweave has one.
 _home: ContextVar[Any] = ContextVar("home", default=None)
@@ -33,6 +33,7 @@ class _OnCpuDevice:
 
 class Eager(Framework):
     name = "JAX"
+    in_place = InPlace.NEVER
     array_types = (jax.Array, jax.core.Tracer)
 
     def to_tensor(self, array: Any) -> Tensor:

@@ -11,7 +11,7 @@ from ..._operation import Operation, as_tuple
 from ..framework import NO_STREAM, listed_outs
 from . import gpu, library, routes, shortcut
 from .modes import has_tangent, is_bare, is_plain_eager, is_tracked, is_transforming, profiled
-from .precision import autocast, with_halves_kept
+from .precision import autocast, call_keeping_halves
 from .tensors import MEMORY, Memory, is_lazy
 
 
@@ -20,8 +20,8 @@ class _PyTorch(Memory):
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         if out is not None:
-            return _call_into(op, with_halves_kept(op, self.seeded(op, arguments)), out)
-        return routes.call(op, with_halves_kept(op, autocast(op, arguments)))
+            return _call_into(op, self.seeded(op, arguments), out)
+        return call_keeping_halves(op, autocast(op, arguments), routes.call)
 
     def stream_of(self, arguments: Sequence[Any]) -> AbstractContextManager[Any]:
         """For opweave.vjp and its kin, whose Tensors outlast a call and so cannot be guests."""
@@ -31,7 +31,7 @@ class _PyTorch(Memory):
 
     def check_untracked(self, name: str, values: Sequence[Any]) -> None:
         if is_tracked(values) or is_transforming() or has_tangent(values):
-            cause = "autograd cannot follow opweave.vjp; detach the tensors, or just call the op"
+            cause = "autograd cannot follow opweave's own derivatives; detach the tensors first"
             raise RuntimeError(f"{name}: {cause}")
 
 

@@ -23,7 +23,7 @@ class _SymbolicOutliner(Outliner):
 
 def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) -> list[Any]:
     try:
-        outlines = _outlines(op, arguments)
+        outlines = outlines_of(op, arguments)
     except DependsOnDataError as error:
         remedy = "use torch.compile without fullgraph=True"
         cause = f"{error}, so it cannot be in a graph or take meta tensors; {remedy}"
@@ -42,7 +42,7 @@ def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) 
 def check_as_declared(op: Operation, arguments: Sequence[Any], results: Sequence[Any]) -> None:
     """Compiled code would read past a result that is smaller than a wrong rule has promised."""
     try:
-        declared = _outlines(op, arguments)
+        declared = outlines_of(op, arguments)
     except DependsOnDataError:
         return
     if (found := tuple(map(_outline, results))) != declared:
@@ -51,7 +51,7 @@ def check_as_declared(op: Operation, arguments: Sequence[Any], results: Sequence
         raise RuntimeError(f"{op.name}: its shape rule gives {said}, but it made {got}; {remedy}")
 
 
-def _outlines(op: Operation, arguments: Sequence[Any]) -> tuple[Outline, ...]:
+def outlines_of(op: Operation, arguments: Sequence[Any]) -> tuple[Outline, ...]:
     pairs = zip(op.parameters, arguments, strict=True)
     outlined = tuple(_outline(MEMORY.to_attribute(p.kind, argument)) for p, argument in pairs)
     return as_tuple(_SymbolicOutliner().run(op, outlined))

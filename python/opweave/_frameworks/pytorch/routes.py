@@ -177,7 +177,7 @@ class CallNode(_StepNode):
         super().__init__(op.flattened(_with_our_attributes(op, arguments)))
         self.op, self.step, self.runner = op, OpStep(op, arguments), runner
         gradient = op.gradient
-        self.name, self.keeps_outputs = op.name, bool(gradient.rules)
+        self.name, self.keeps_outputs = op.name, op.reads_results
         has_one = gradient.kernels or gradient.rules or gradient.obstacle
         self.all_vary = bool(has_one) and not gradient.sources
 

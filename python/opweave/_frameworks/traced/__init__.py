@@ -2,6 +2,7 @@
 
 from . import members as members
 from .calls import FRAMEWORK
-from .tensor import CALLS, TracedTensor, without_closed
+from .memory import CALLS
+from .tensor import TracedTensor, without_closed
 
 __all__ = ["CALLS", "FRAMEWORK", "TracedTensor", "without_closed"]

@@ -9,11 +9,12 @@ import numpy as np
 
 from ... import _core
 from ..._core import Tensor
-from ..._derivatives.arrays import call, cast, is_inexact
+from ..._derivatives.arrays import call, cast, is_inexact, loses_imaginary_part
 from ..._derivatives.traces import Tracer, bare
 from ..._operation import Operation, as_tuple
-from ..framework import Framework, listed_outs
-from .tensor import CALLS, TracedTensor
+from ..framework import Framework, InPlace, listed_outs
+from .memory import CALLS
+from .tensor import TracedTensor
 
 _LARGE_BYTES = 1 << 16
 _snapshots: WeakValueDictionary[int, Tensor] = WeakValueDictionary()  # By the original's id.
@@ -102,10 +103,17 @@ def _result(op: Operation, given: Sequence[Any], values: Any, number: int, resul
     flat = op.flattened(given)
     for place, source in enumerate(() if op.is_formula else flat):
         if type(source) is TracedTensor and _core._may_share(elements, source.elements):
-            return source.viewed(result, _Replay(op, values, place, number))
+            return source.viewed(_Replay(op, values, place, number), result)
     arrays = [each for each in flat if isinstance(each, FRAMEWORK.array_types)]
     is_number = not elements.ndim and all(getattr(each, "is_number", False) for each in arrays)
-    return TracedTensor(result, is_number=is_number and elements.dtype.itemsize >= 8)
+    is_number = is_number and elements.dtype.itemsize >= 8
+    return TracedTensor(result, _in_place_of(arrays), is_number=is_number)
+
+
+def _in_place_of(arrays: Sequence[Any]) -> InPlace:
+    # Masks and positions are plain Tensors, whatever they were computed from.
+    own = (each.in_place for each in arrays if type(each) is TracedTensor)
+    return max(own, default=InPlace.ALWAYS)
 
 
 class _Replay:
@@ -133,42 +141,37 @@ def _written(op: Operation, outs: Sequence[Any], results: Sequence[Any]) -> list
                 raise ValueError(
                     f"{op.name}: the result has {what} {expected}, but out has {found}"
                 )
-        if bare(result).dtype.kind == "c" != out.dtype.kind:
+        if loses_imaginary_part(bare(result).dtype, out.dtype):
             raise TypeError(f"{op.name}: a complex result cannot be stored in {out.dtype}")
     for out, result in pairs:
         if type(out) is TracedTensor:
             out.write(..., cast(CALLS, result, out.dtype))
         else:
             out[...] = result
-    made = (TracedTensor(r) if is_inexact(bare(r).dtype) else r for r in results)
+    made = (TracedTensor(r, InPlace.ALWAYS) if is_inexact(bare(r).dtype) else r for r in results)
     return [new if out is None else out for out, new in zip(outs, made, strict=True)]
 
 
 def get_item(tensor: TracedTensor, key: Any) -> TracedTensor:
-    items = key if type(key) is tuple else (key,)
-    if (
-        type(key) in (Tensor, np.ndarray)
-        and key.dtype.kind == "i"
-        and key.ndim
-        and tensor.elements.ndim
-    ):
+    items, model = key if type(key) is tuple else (key,), tensor.model
+    if all(map(_is_basic, items)):
+        plain = tuple(map(_plain, items))
+        is_element = not model[plain].ndim and ... not in plain
+        whole = (*plain, ...) if is_element else plain
+        part = tensor.viewed(lambda array: CALLS.view(array, whole))
+        return TracedTensor(part.value, tensor.in_place) if is_element else part
+    if type(key) in (Tensor, np.ndarray) and key.dtype.kind == "i" and model.ndim:
         # Whole rows, as of an embedding, need no position for each element.
-        rows = _core.asarray(key, device=tensor.elements.device, copy=True)
-        return TracedTensor(call(CALLS, "take", tensor.value, rows, axis=0))
-    if not all(map(_is_basic, items)):
-        return TracedTensor(call(CALLS, "take", tensor.value, _positions(tensor.elements, key)))
-    plain = tuple(map(_plain, items))
-    part = CALLS.view(tensor.value, plain)
-    if not _core._may_share(bare(part), tensor.elements):
-        return TracedTensor(part)
-    return tensor.viewed(part, lambda whole: CALLS.view(whole, plain))
+        rows = _core.asarray(key, device=model.device, copy=True)
+        return TracedTensor(call(CALLS, "take", tensor.value, rows, axis=0), tensor.in_place)
+    return TracedTensor(call(CALLS, "take", tensor.value, _positions(model, key)), tensor.in_place)
 
 
 def set_item(tensor: TracedTensor, key: Any, given: Any) -> None:
     source = _stacked(given)
     if not isinstance(source, FRAMEWORK.array_types):
         source = _core.asarray(source, dtype=tensor.dtype, device=tensor.device)
-    if source.dtype.kind == "c" != tensor.dtype.kind:
+    if loses_imaginary_part(source.dtype, tensor.dtype):
         raise TypeError(f"complex values cannot be stored in {tensor.dtype}; use real()")
     tensor.write(key, cast(CALLS, value_of(source), tensor.dtype))
 

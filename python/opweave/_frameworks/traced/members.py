@@ -10,14 +10,17 @@ import numpy as np
 
 from ... import _aliases, _core, _numpy
 from ..._core import Tensor
+from ..._derivatives.arrays import call
 from ..._operation import builtins
+from ..framework import InPlace
 from .calls import FRAMEWORK, get_item, set_item
+from .memory import CALLS
 from .tensor import TracedTensor
 
 _OPERANDS = (*FRAMEWORK.array_types, np.generic, int, float, complex)
 # These tell nothing that has a slope.
 _PROPERTIES = ("shape", "ndim", "size", "dtype", "device", "itemsize", "nbytes")
-_READERS = ("__bool__", "__int__", "__len__", "__str__", "__format__", "__array_namespace__")
+_READERS = ("__bool__", "__int__", "__str__", "__format__", "__array_namespace__")
 # These give the elements to what cannot follow them.
 _EXITS = (
     *("item", "tolist", "to_numpy", "__float__", "__complex__", "__round__"),
@@ -41,7 +44,7 @@ def _to_array(self: TracedTensor, dtype: Any = None, copy: bool | None = None) -
 
 
 def _refuse_export(self: TracedTensor, **_: Any) -> NoReturn:
-    raise TypeError("a tensor that is being differentiated cannot share its memory")
+    raise TypeError("a tensor that is being differentiated cannot become a plain one, or fill one")
 
 
 def _operators(method: str, name: str) -> dict[str, Callable[..., Any]]:
@@ -50,20 +53,39 @@ def _operators(method: str, name: str) -> dict[str, Callable[..., Any]]:
             return NotImplemented
         return FRAMEWORK.call(builtins()[name], operands, out)
 
+    def update(self: TracedTensor, other: Any) -> Any:
+        writes = self.in_place is InPlace.ALWAYS or (
+            self.in_place is InPlace.WITH_AXES and self.ndim
+        )
+        return apply(self, other, out=self if writes else None)
+
     forms = {
         f"__{method}__": apply,
         f"__r{method}__": lambda self, other: apply(other, self),
-        f"__i{method}__": lambda self, other: apply(self, other, out=self),
+        f"__i{method}__": update,
     }
     return {form: function for form, function in forms.items() if form in vars(Tensor)}
 
 
 def _rows(self: TracedTensor) -> Iterator[TracedTensor]:
-    return map(functools.partial(get_item, self), range(len(self.elements)))
+    return map(functools.partial(get_item, self), range(len(self.model)))
 
 
 def _transposed(self: Any) -> Any:
-    return _core.permute_dims(self, (1, 0)) if self.elements.T is not None else self
+    if self.ndim != 2:
+        raise ValueError(".T needs a 2-D tensor; use permute_dims")
+    return _core.matrix_transpose(self)
+
+
+def _part(name: str) -> property:
+    """It follows writes to the tensor, and refuses those to itself."""
+
+    def part_of(self: TracedTensor) -> TracedTensor:
+        if name == "real" and self.dtype.kind != "c":
+            return self
+        return self.viewed(lambda array: call(CALLS, name, array))
+
+    return property(part_of)
 
 
 def _apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
@@ -87,17 +109,18 @@ def _op_for(function: Any) -> Callable[..., Any]:
 
 _MEMBERS: dict[str, Any] = {
     **{n: m for n, m in vars(_aliases.Members).items() if isinstance(m, FunctionType | property)},
-    **{name: property(operator.attrgetter(f"elements.{name}")) for name in _PROPERTIES},
+    **{name: property(operator.attrgetter(f"model.{name}")) for name in _PROPERTIES},
     **{name: _reader(name) for name in _READERS},
     **{name: _exit(name) for name in _EXITS},
     **{k: v for pair in _aliases.OPERATORS.items() for k, v in _operators(*pair).items()},
     "__getitem__": get_item,
     "__setitem__": set_item,
+    "__len__": lambda self: len(self.model),
     "__iter__": _rows,
     "__hash__": None,
     "__repr__": lambda self: f"Traced{self.elements!r}".replace("\n ", "\n       "),
-    "__copy__": lambda self: TracedTensor(self.value),
-    "__deepcopy__": lambda self, _: TracedTensor(self.value),
+    "__copy__": lambda self: TracedTensor(self.value, self.in_place),
+    "__deepcopy__": lambda self, _: TracedTensor(self.value, self.in_place),
     "__array__": _to_array,
     "__dlpack__": _refuse_export,
     "__dlpack_device__": _refuse_export,
@@ -106,8 +129,8 @@ _MEMBERS: dict[str, Any] = {
     "T": property(_transposed),
     "to_device": lambda self, device, /: _core.asarray(self, device=device),
     # A Tensor's own look at its memory.
-    "real": property(lambda self: _core.real(self) if self.dtype.kind == "c" else self),
-    "imag": property(_core.imag),
+    "real": _part("real"),
+    "imag": _part("imag"),
     "ravel": lambda self, order="C": self.reshape(-1, order=order),
 }
 

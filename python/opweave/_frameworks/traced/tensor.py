@@ -1,21 +1,12 @@
-"""A tensor whose derivative is being taken.
+"""A tensor whose derivative is being taken."""
 
-The values that traces hold never change. So a write gives the tensor a new value, and each view
-of it is made again from that.
-"""
-
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ... import _core
-from ..._calls import Calls
 from ..._core import Tensor
-from ..._derivatives import Differentiating
-from ..._derivatives.arrays import call, positions_in
 from ..._derivatives.traces import Tracer, bare
-
-CALLS = Differentiating(Calls())
-View = Callable[[Any], Any]
+from ..framework import InPlace
+from .memory import CALLS, Memory, View
 
 
 def without_closed(value: Any) -> Any:
@@ -25,23 +16,26 @@ def without_closed(value: Any) -> Any:
     return value
 
 
+def _whole(array: Any) -> Any:
+    return array
+
+
 class TracedTensor:
     """It has the members of a Tensor, and every op takes it."""
 
     __module__ = "opweave"
-    __slots__ = ("__weakref__", "_base", "_made_from", "_value", "_view", "is_number")
+    __slots__ = ("__weakref__", "_memory", "_value", "_version", "_view", "in_place", "is_number")
     # What is said after "the operand" or the like, where a plain Tensor refuses it.
     _opweave_refusal = (
         "is being differentiated, so it cannot be written to a tensor that is not; write "
         "`a = a + b`, or make that tensor with zeros_like of one that is"
     )
 
-    def __init__(self, value: Any, *, is_number: bool = False) -> None:
-        self._value = value
+    def __init__(self, value: Any, in_place: InPlace, *, is_number: bool = False) -> None:
+        self.in_place = in_place  # As for the kind of array that it stands for.
         self.is_number = is_number  # It came from Python floats, and promotes as they do.
-        self._base: TracedTensor | None = None
-        self._view: View = lambda whole: whole
-        self._made_from = None  # The base's value, when this one's was made.
+        self._memory, self._view = Memory(value), _whole
+        self._value, self._version = value, 0
 
     if TYPE_CHECKING:  # members.py adds them.
 
@@ -50,8 +44,8 @@ class TracedTensor:
     @property
     def value(self) -> Any:
         """A Tracer, or a Tensor that no one else holds."""
-        if self._base is not None and self._made_from is not self._base._value:
-            self._value, self._made_from = self._view(self._base.value), self._base._value
+        if self._version != self._memory.version:
+            self._value, self._version = self._memory.read(self._view), self._memory.version
         return without_closed(self._value)
 
     @property
@@ -60,33 +54,39 @@ class TracedTensor:
         tensor: Tensor = bare(self.value)
         return tensor
 
+    @property
+    def model(self) -> Tensor:
+        """Like it in all but its elements, which may be out of date."""
+        tensor: Tensor = bare(self._value)
+        return tensor
+
     def constant(self, use: str) -> Tensor:
         if type(self.value) is Tracer:
             remedy = "use opweave's ops, or opweave.stop_gradient(x) if that is meant"
             raise TypeError(f"{use} would lose the derivative of this tensor; {remedy}")
         return _core.asarray(self.value, copy=True)
 
-    def viewed(self, value: Any, view: View) -> "TracedTensor":
-        """`value` is `view` of this one's."""
-        result, outer = TracedTensor(value), self._view
-        result._base = self if self._base is None else self._base
-        result._view = view if self._base is None else lambda whole: view(outer(whole))
-        result._made_from = result._base._value
+    def viewed(self, view: View, value: Any = None) -> "TracedTensor":
+        """`value` is `view` of this one's, if that is at hand."""
+        outer = self._view
+
+        def whole_view(array: Any) -> Any:
+            return view(outer(array))
+
+        if value is None:
+            is_current = self._version == self._memory.version
+            value = view(self._value) if is_current else self._memory.read(whole_view)
+        result = TracedTensor(value, self.in_place)
+        result._memory, result._view, result._version = (
+            self._memory,
+            whole_view,
+            self._memory.version,
+        )
         return result
 
     def write(self, key: Any, source: Any) -> None:
         """`self[key] = source`, which is a Tensor or a Tracer of this dtype."""
-        base = self if self._base is None else self._base
-        whole, size = base.value, base.elements.size
-        if self._base is None and key is ... and CALLS.shape(source) == CALLS.shape(whole):
-            base._value = source
-            return
-        # Tensors of positions go through the same views and the same write.
-        device = CALLS.device(whole)
-        origins = positions_in(CALLS, CALLS.shape(whole), device)
-        targets = self._view(origins)
-        if not _core._may_share(targets, origins) and targets.size:
-            raise ValueError("cannot write through this view of a tensor that is differentiated")
-        targets[key] = positions_in(CALLS, CALLS.shape(source), device) + size
-        joined = call(CALLS, "concat", [whole, source], axis=None)
-        base._value = call(CALLS, "take", joined, origins)
+        if self._view is _whole and key is ... and CALLS.shape(source) == self.model.shape:
+            self._memory.replace(source)
+        else:
+            self._memory.write(self._view, key, source)
