@@ -306,6 +306,22 @@ def test_a_weak_array_promotes_as_a_python_number():
     assert jax.jit(jax.grad(lambda real: calls(real, 3)[0].sum()))(0.5) == 2
 
 
+def test_a_weak_integer_wraps_only_where_a_result_would():
+    def calls(number):
+        return ow.divide(small, number), ow.hypot(small, number), ow.less(small, number)
+
+    small = jnp.array([44, 128], jnp.uint8)
+    assert_close(jax.jit(calls)(300), calls(300), 0)
+    assert ow.concat([jnp.ones(1, jnp.bfloat16), jnp.full(1, 2.0)]).dtype == jnp.bfloat16
+
+
+def test_an_array_as_an_attribute_promotes_as_a_number(odd):
+    with jax.enable_x64():
+        x, by = jnp.ones(2, jnp.float32), jnp.float64(3)
+        for call in odd.scaled, jax.jit(odd.scaled):
+            assert_close(call(x, by=by), np.full(2, 3, np.float32), 0)
+
+
 def test_a_composition_keeps_its_own_gradient(odd):
     with jax.enable_x64():
         assert jax.jit(jax.value_and_grad(odd.halve))(3.0) == (1.5, 1.5)

@@ -104,6 +104,13 @@ ops:
     batched: flip(mirrored(x), axis=0)
     doc: A composition that has its own rules, for a gradient and for a batch.
 
+  scaled:
+    signature: "(x, *, by: float)"
+    dtypes: [float32]
+    compose: x * by
+    gradient: {x: grad}
+    doc: Its own rule, and an attribute as an operand.
+
   both_ways:
     signature: "(x, y) -> (total, gap)"
     dtypes: [float64]

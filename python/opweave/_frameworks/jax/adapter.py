@@ -18,7 +18,7 @@ class _Jax(Eager):
         given = arrays.with_seeds_of_keys(op, self.seeded(op, arguments))
         given = arrays.with_weak_types_promoted(op, given)
         if not any(map(_needs_xla, op.flattened(given))):
-            return self.run(op, given)
+            return self.run(op, arrays.with_numbers_read(op, given))
         narrows = not jax.enable_x64.value
         with jax.enable_x64():
             results = as_tuple(CALLS.run(op, given, narrows=narrows))

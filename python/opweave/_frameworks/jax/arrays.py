@@ -8,7 +8,8 @@ import numpy as np
 from jax.extend.core.primitives import convert_element_type_p
 
 from ... import _core
-from ..._operation import DType, Operation
+from ..._operation import DType, Operation, Parameter, as_tuple
+from ..._outlines import DependsOnDataError, Outline, Outliner
 
 _NARROWER = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 _NUMBERS = {"b": False, "i": 0, "u": 0, "c": 0j}  # By kind. Any other is floating.
@@ -52,6 +53,13 @@ def with_weak_types_promoted(op: Operation, arguments: Sequence[Any]) -> tuple[A
     given = list(arguments)
     for number, parameter in enumerate(op.parameters):
         value = arguments[number]
+        if (
+            parameter.kind == "tensors"
+            and isinstance(value, list | tuple)
+            and any(map(is_weak, value))
+        ):
+            common = jax.dtypes.canonicalize_dtype(result_type(value))
+            given[number] = [converted(x, common) if is_weak(x) else x for x in value]
         if not (parameter.is_array and is_weak(value)):
             continue
         if parameter.promotes:
@@ -63,8 +71,45 @@ def with_weak_types_promoted(op: Operation, arguments: Sequence[Any]) -> tuple[A
         # The op itself finds the nearest value for a limit, which a conversion would wrap.
         if op.has_limits and value is not others[0] and not is_weak(others[0]):
             dtype = value.dtype if dtype.kind in "iu" else dtype
+        elif dtype.kind in "iu" and not np.can_cast(value.dtype, dtype):
+            dtype = _unwrapped(op, arguments, dtype) or value.dtype
         given[number] = value if dtype == value.dtype else converted(value, dtype)
     return tuple(given)
+
+
+def _unwrapped(op: Operation, arguments: Sequence[Any], promoted: DType) -> DType | None:
+    """For a weak integer that may not fit. It wraps only where a result would, as in JAX.
+
+    Beside int16, 32768 becomes a float for a quotient, and stays as it is for a comparison.
+    """
+
+    def outline(parameter: Parameter, value: Any) -> Any:
+        if not isinstance(value, jax.Array):
+            return value
+        is_narrowed = is_weak(value) and value.dtype.kind in "iu" and parameter.promotes
+        return Outline(value.shape, promoted if is_narrowed else value.dtype)
+
+    try:
+        results = as_tuple(Outliner().run(op, tuple(map(outline, op.parameters, arguments))))
+    except DependsOnDataError:
+        return promoted
+    dtypes = [result.dtype for result in results]
+    if promoted in dtypes and not op.keeps_dtypes:
+        return promoted
+    return next((jax.dtypes.canonicalize_dtype(d) for d in dtypes if d.kind not in "biu"), None)
+
+
+def with_numbers_read(op: Operation, arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """A composition may use an attribute as an operand, and it must promote as a number does."""
+    return tuple(
+        value.item() if is_number(parameter, value) and value.size == 1 else value
+        for parameter, value in zip(op.parameters, arguments, strict=True)
+    )
+
+
+def is_number(parameter: Parameter, value: Any) -> bool:
+    """Whether it is an array that stands for a `float` or an `int`."""
+    return parameter.kind in ("float", "int") and isinstance(value, jax.Array | Outline)
 
 
 def with_seeds_of_keys(op: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -83,8 +83,10 @@ def _composed(op: Operation, arguments: Values) -> Any:
     given = list(arguments)
     for number, parameter in enumerate(op.parameters):
         # A composition may use an attribute as an operand, and it must promote as a number does.
-        is_number = parameter.kind in ("float", "int") and isinstance(given[number], jax.Array)
-        if is_number:
+        if jax_arrays.is_number(parameter, given[number]):
+            if parameter.kind == "int" and given[number].dtype.kind not in "iu":
+                cause = f"must be an int, not {given[number].dtype}"
+                raise TypeError(f"{op.name}: argument '{parameter.name}' {cause}")
             dtype = jnp.dtype("float64") if parameter.kind == "float" else None
             given[number] = converted(given[number].reshape(()), dtype, weak=True)
     return run_composition(op, CALLS, given)
@@ -136,7 +138,10 @@ def _lowered(*arrays: Any, staged: Staged) -> Values:
     with jax.enable_x64():
         if staged.op.composition is None:
             return custom_call(staged, arrays)
-        return _stored(staged, as_tuple(_composed(staged.op, staged.arguments(arrays))))
+        results = as_tuple(_composed(staged.op, staged.arguments(arrays)))
+        return [
+            converted(r, o.dtype) for r, o in zip(results, staged.outlines(arrays), strict=True)
+        ]
 
 
 def _mapped(arrays: Values, axes: Values, *, staged: Staged) -> tuple[Values, Values]:
@@ -186,7 +191,7 @@ def _differentiated(arrays: Values, tangents: Values, *, staged: Staged) -> tupl
 
 
 def _transposed(cotangents: Values, *arrays: Any, staged: Staged) -> Values:
-    """JAX asks only where the step is linear, and then its gradient is the same everywhere."""
+    """The caller vouches that the step is linear, so its gradient is the same everywhere."""
     wanted = [ad.is_undefined_primal(array) for array in arrays]
     with jax.enable_x64():
         pairs = zip(arrays, wanted, strict=True)

@@ -11,8 +11,9 @@ import numpy as np
 from ..._derivatives import GradientStep, OpStep
 from ..._operation import Operation, Parameter, as_tuple
 from ..._outlines import Outline, Outliner
-from .arrays import narrow_dtype
+from .arrays import is_number, narrow_dtype
 
+_SAMPLES = {"float": 1.0, "int": 1}
 _OUTLINER = Outliner()
 
 
@@ -63,6 +64,9 @@ class Staged:
         arguments = self.arguments(Outline(each.shape, each.dtype) for each in arrays)
         if self.wanted is not None:
             return self.per_result(arguments)
+        if self.op.composition:  # There an attribute promotes as a Python number does.
+            pairs = zip(self.op.parameters, arguments, strict=True)
+            arguments = tuple(_SAMPLES[p.kind] if is_number(p, a) else a for p, a in pairs)
         found = as_tuple(_OUTLINER.run(self.op, arguments))
         return [Outline(r.shape, narrow_dtype(r.dtype) if self.narrows else r.dtype) for r in found]
 
