@@ -59,7 +59,7 @@ def _operators(method: str, name: str) -> dict[str, Callable[..., Any]]:
         )
         return apply(self, other, out=self if writes else None)
 
-    forms = {
+    forms: dict[str, Callable[..., Any]] = {
         f"__{method}__": apply,
         f"__r{method}__": lambda self, other: apply(other, self),
         f"__i{method}__": update,

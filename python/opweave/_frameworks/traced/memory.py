@@ -19,6 +19,8 @@ View = Callable[[Any], Any]  # It works on a Tensor or Tracer of any dtype.
 
 
 class Memory:
+    _origins: Any  # After a write: for each element, its position in the pieces laid end to end.
+
     def __init__(self, whole: Any) -> None:
         self.version = 0
         self._start_from(whole)
@@ -54,7 +56,7 @@ class Memory:
 
     def _start_from(self, whole: Any) -> None:
         self._pieces, self._starts = [whole], [0, CALLS.size(whole)]
-        self._origins: Any = None  # For each element, its position in the pieces laid end to end.
+        self._origins = None
 
     def _is_view(self, origins: Tensor) -> bool:
         return _core._may_share(origins, self._origins)
