@@ -2191,7 +2191,7 @@ _abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", 
 _abi.define(_ops["unique_values"], rules={"x": _rule1_of_unique_values})
 _abi.define(_ops["unique_counts"], rules={"x": _rule1_of_unique_counts})
 _abi.define(_ops["unique_inverse"], rules={"x": _rule1_of_unique_inverse})
-_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all})
+_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all}, rules_read_results=True)
 _abi.define(
     _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul},
     shape="""
@@ -2209,7 +2209,8 @@ fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
 assert fits, "the axes to sum over have other lengths in x1 than in x2"
 kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
 kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
-""")
+""",
+    autocast="low")
 _abi.define(
     _ops["vecdot"], rules={"x1": _rule1_of_vecdot, "x2": _rule2_of_vecdot},
     shape="""
@@ -2239,7 +2240,7 @@ _abi.define(_ops["linalg.cross"], composition=_compose_linalg_cross)
 _abi.define(_ops["linalg.diagonal"], composition=_compose_linalg_diagonal)
 _abi.define(_ops["linalg.trace"], composition=_compose_linalg_trace)
 _abi.define(
-    _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv},
+    _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2248,6 +2249,7 @@ x.shape
     batched=_batched_linalg_inv)
 _abi.define(
     _ops["linalg.solve"], rules={"x1": _rule1_of_linalg_solve, "x2": _rule2_of_linalg_solve},
+    rules_read_results=True,
     shape="""
 assert x1.ndim >= 2, f"expected matrices, but the shape is {x1.shape}"
 assert x1.shape[-2] == x1.shape[-1], f"expected square matrices, but the shape is {x1.shape}"
@@ -2266,9 +2268,9 @@ x.shape
     batched=_batched_linalg_matrix_power)
 _abi.define(
     _ops["linalg.pinv"], composition=_compose_linalg_pinv,
-    rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv})
+    rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv}, rules_read_results=True)
 _abi.define(
-    _ops["linalg.det"], rules={"x": _rule1_of_linalg_det},
+    _ops["linalg.det"], rules={"x": _rule1_of_linalg_det}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2276,7 +2278,7 @@ x.shape[:-2]
 """,
     batched=_batched_linalg_det)
 _abi.define(
-    _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet},
+    _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2285,7 +2287,7 @@ x.shape[:-2], x.shape[:-2]
     result_dtype="x.dtype, float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
     batched=_batched_linalg_slogdet)
 _abi.define(
-    _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky},
+    _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2293,7 +2295,7 @@ x.shape
 """,
     batched=_batched_linalg_cholesky)
 _abi.define(
-    _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr},
+    _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 k = x.shape[-2] if mode == "complete" else min(x.shape[-2:])
@@ -2301,7 +2303,7 @@ k = x.shape[-2] if mode == "complete" else min(x.shape[-2:])
 """,
     batched=_batched_linalg_qr)
 _abi.define(
-    _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh},
+    _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2319,7 +2321,7 @@ x.shape[:-1]
     result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
     batched=_batched_linalg_eigvalsh)
 _abi.define(
-    _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig},
+    _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
@@ -2329,7 +2331,7 @@ x.shape[:-1], x.shape
     batched=_batched_linalg_eig)
 _abi.define(_ops["linalg.eigvals"], composition=_compose_linalg_eigvals)
 _abi.define(
-    _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd},
+    _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd}, rules_read_results=True,
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 batch, m, n, k = x.shape[:-2], x.shape[-2], x.shape[-1], min(x.shape[-2:])
@@ -2347,7 +2349,8 @@ assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
     batched=_batched_linalg_svdvals)
 _abi.define(
     _ops["linalg.vector_norm"], composition=_compose_linalg_vector_norm,
-    rules={"x": _rule1_of_linalg_vector_norm}, batched=_batched_linalg_vector_norm)
+    rules={"x": _rule1_of_linalg_vector_norm}, rules_read_results=True,
+    batched=_batched_linalg_vector_norm)
 _abi.define(_ops["linalg.operator_norm"], composition=_compose_linalg_operator_norm)
 _abi.define(_ops["linalg.nuclear_norm"], composition=_compose_linalg_nuclear_norm)
 _abi.define(_ops["linalg.matrix_rank"], composition=_compose_linalg_matrix_rank)
