@@ -8,6 +8,7 @@ import pytest
 
 import vector_report
 from opweave._described import OPS
+from opweave._testing.complex_gradients import gives_complex
 from opweave.codegen.ir.names import flat_name
 from vector_report import ROOT, float_loops
 
@@ -23,7 +24,8 @@ def test_no_float_loop_is_scalar(built_loops):
 
 def test_the_report_covers_every_elementwise_op_and_the_steps_of_row_ops(built_loops):
     named = {name.rstrip("_") for name in re.findall(r"\w+", " ".join(built_loops))}
-    maps = [flat_name(n) for n, op in OPS.items() if op.form == "map" and "float32" in op.dtypes]
+    floating = (op for op in OPS.values() if op.form == "map" and "float32" in op.dtypes)
+    maps = [flat_name(op.name) for op in floating if not gives_complex(op)]
     assert [name for name in maps if not any(n.startswith(name) for n in named)] == []
     assert [functor for functor in built_loops if re.search(r"softmax\w*<float>::Step", functor)]
     assert all(any(form in loop for loop in built_loops) for form in ("_lines", "_on_halves"))

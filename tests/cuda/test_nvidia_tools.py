@@ -90,7 +90,8 @@ def usual_instance(op, kernel, form):
 
 
 def variants(owners):
-    for owner in owners:
+    """Indexed kernels have tests of their own."""
+    for owner in (owner for owner in owners if owner.form != "indexed"):
         forms = ["map"] if owner.form == "map" else ["along", "across"]
         yield from ((owner, kernel, form) for kernel in owner.all_instances for form in forms)
 

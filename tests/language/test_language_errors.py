@@ -70,7 +70,7 @@ def check(signature, formula, message):
         ("x if ^seed is None else 0", "a seed is never None here"),
         ("callee(x, seed=^3)", "`seed: Seed`"),
         ("^callee(x)", "seed"),
-        ("^stop_gradient(x, x)", "expected stop_gradient(value)"),
+        ("^stop_gradient(x, x)", "stop_gradient() takes at most 1"),
         ("^multiply_high(x, x)", "does not take float32"),
     ],
 )

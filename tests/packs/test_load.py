@@ -251,7 +251,8 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
         _abi.open_pack: "version package place",
         _abi.builtins: "",
         _abi.define: (
-            "op composition obstacle kernels cotangents outputs sources rules shape result_dtype"
+            "op composition obstacle complex_obstacle kernels cotangents outputs sources rules "
+            "rules_read_results shape result_dtype autocast scans ranks batched"
         ),
         **dict.fromkeys([Operation.call, Operation.call_with_lists], "self arguments"),
         Calls.call: "self op positional keywords",

@@ -136,8 +136,8 @@ ops:
     gradient_tolerance: 16
     doc: Its gradient overflows and underflows with its result.
 
-  through_sort:
+  through_rows:
     signature: "(x)"
     dtypes: [float32]
-    compose: sort(x) * 2
+    compose: primitives.add_rows(reshape(x, (-1, 1)), arange(x.size), reshape(x, (-1, 1))) * 2
     doc: A step has no gradient.

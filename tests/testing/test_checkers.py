@@ -66,7 +66,7 @@ WRONG_GRADIENTS = {
     "nan_at_origin": "is nan.* for x=0.0, y=0.0",
     "masked_logsumexp": "though the result is not NaN, on rows with elements masked by -inf",
     "dividing_prod": "not within 16 ULP.*on rows with",
-    "through_sort": "sort has no gradient.*`gradient: none`",
+    "through_rows": "add_rows has no gradient.*`gradient: none`",
 }
 
 

@@ -67,6 +67,8 @@ def unrounded_results(op: Op, arguments: Arguments) -> Results:
     arguments = typed_arguments(op, arguments)
     for name in op.named("list[Tensor]"):
         arguments[name] = list(map(_as_unrounded, arguments[name]))
+    for name in (name for name in op.named("object") if hasattr(arguments[name], "dtype")):
+        arguments[name] = _as_unrounded(arguments[name])
     # A reference cannot tell which of its values are constants.
     if op.reference and not (are_held() and stops_gradient(op, op.working_dtype(arguments))):
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
