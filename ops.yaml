@@ -4196,7 +4196,18 @@ ops:
       assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
       assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
       x.shape[:-2]
-    gradient: {x: "(grad * result)[..., None, None] * linalg.inv(x).mT"}
+    gradient:
+      x: |
+        # Cofactors from minors are right at any rank, but only a small matrix can afford them.
+        n = x.shape[-1]
+        places = arange(n, device=x.device)
+        others = places[:-1] + (places[:-1] >= places[:, None])
+        signs = astype(1 - 2 * ((places + places[:, None]) % 2), x.dtype)
+        grad[..., None, None] * (
+            signs * linalg.det(moveaxis(take(take(x, others, axis=-2), others, axis=-1), -3, -2))
+            if n <= 4
+            else result[..., None, None] * linalg.inv(x).mT
+        )
     reference: np.linalg.det(x)
     min_dimensions: 2
     domain: *unit
@@ -4205,7 +4216,7 @@ ops:
     doc: |
       Return the determinant of each square matrix.
 
-      The gradient takes the inverse, so it raises `ValueError` at a singular matrix.
+      Beyond 4×4 the gradient takes the inverse, so it raises `ValueError` at a singular matrix.
 
       >>> linalg.det(asarray([[2.0, 1.0], [4.0, 5.0]]))
       Tensor(6., dtype=float64)
@@ -4556,7 +4567,8 @@ ops:
       )
       is_plain = ord == 0 or ord == 1 or ord > 1e308 or ord < -1e308
       # Powers are taken in units of the extreme, so that they stay in range.
-      unit = where(isfinite(extreme) & (extreme > 0), extreme, 1)
+      near = primitives.binade(extreme) if ord == 2 else extreme  # A power of two rounds nothing.
+      unit = where(isfinite(extreme) & (extreme > 0), near, 1)
       total = (
           sum(astype(size != 0, size.dtype), axis=axis, keepdims=True) if ord == 0
           else extreme if is_plain

@@ -1974,7 +1974,7 @@ extern const char linalg_det[] =
     "det(x, /)\n--\n\n"
     "Return the determinant of each square matrix.\n"
     "\n"
-    "The gradient takes the inverse, so it raises `ValueError` at a singular matrix.\n"
+    "Beyond 4×4 the gradient takes the inverse, so it raises `ValueError` at a singular matrix.\n"
     "\n"
     ">>> linalg.det(asarray([[2.0, 1.0], [4.0, 5.0]]))\n"
     "Tensor(6., dtype=float64)\n"

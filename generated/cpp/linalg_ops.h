@@ -325,11 +325,12 @@ Tensor linalg_vector_norm(
           (ord > 0) ? beside(opweave::max(size, axis, true), {x})
           : beside(opweave::min(size, axis, true), {x})));
   const auto is_plain = ((ord == 0) || ((ord == 1) || ((ord > 1e+308) || (ord < -1e+308))));
+  const auto near = ((ord == 2) ? beside(opweave::primitives_binade(extreme), {x}) : extreme);
   const auto unit = beside(
       opweave::where(
           opweave::bitwise_and(
               beside(opweave::isfinite(extreme), {x}), beside(opweave::greater(extreme, 0), {x})),
-          extreme, 1),
+          near, 1),
       {x});
   const auto total_ = (
       (ord == 0)

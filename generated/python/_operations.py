@@ -1261,11 +1261,42 @@ def _batched_linalg_det(_calls, x):
 
 def _rule1_of_linalg_det(_calls, x, result, grad):
     _checked = _calls.checks_of("linalg.det")
+    n = _checked.items(_calls.shape(x))[-1]
+    places = _calls.call(_ops["arange"], n, device=_calls.device(x))
+    others = _calls.call(
+        _ops["add"], _checked.view(places)[:-1],
+        _calls.call(
+            _ops["greater_equal"], _checked.view(places)[:-1], _checked.view(places)[:, None]))
+    signs = _calls.call(
+        _ops["astype"],
+        _calls.call(
+            _ops["subtract"], 1,
+            _calls.call(
+                _ops["multiply"], 2,
+                _calls.call(
+                    _ops["remainder"],
+                    _calls.call(_ops["add"], places, _checked.view(places)[:, None]), 2))),
+        _calls.dtype(x))
     return _calls.call(
-        _ops["multiply"],
-        _checked.view(
-            _calls.beside(_calls.call(_ops["multiply"], grad, result), x))[..., None, None],
-        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["linalg.inv"], x), x)))
+        _ops["multiply"], _checked.view(grad)[..., None, None],
+        (
+            _calls.call(
+                _ops["multiply"], signs,
+                _calls.call(
+                    _ops["linalg.det"],
+                    _calls.call(
+                        _ops["moveaxis"],
+                        _calls.call(
+                            _ops["take"],
+                            _calls.beside(_calls.call(_ops["take"], x, others, axis=-2), x), others,
+                            axis=-1),
+                        (-3,), (-2,))))
+            if (n <= 4)
+            else _calls.call(
+                _ops["multiply"], _checked.view(result)[..., None, None],
+                _calls.call(
+                    _ops["matrix_transpose"],
+                    _calls.beside(_calls.call(_ops["linalg.inv"], x), x)))))
 
 
 def _batched_linalg_slogdet(_calls, x):
@@ -1672,13 +1703,16 @@ def _compose_linalg_vector_norm(_calls, x, axis, keepdims, ord):
             _calls.beside(_calls.call(_ops["max"], size, axis=axis, keepdims=True), x) if (ord > 0)
             else _calls.beside(_calls.call(_ops["min"], size, axis=axis, keepdims=True), x)))
     is_plain = ((ord == 0) or ((ord == 1) or ((ord > 1e+308) or (ord < -1e+308))))
+    near = (
+        _calls.beside(_calls.call(_ops["primitives.binade"], extreme), x) if (ord == 2)
+        else extreme)
     unit = _calls.beside(
         _calls.call(
             _ops["where"],
             _calls.call(
                 _ops["bitwise_and"], _calls.beside(_calls.call(_ops["isfinite"], extreme), x),
                 _calls.beside(_calls.call(_ops["greater"], extreme, 0), x)),
-            extreme, 1),
+            near, 1),
         x)
     total = (
         _calls.call(

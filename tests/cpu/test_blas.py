@@ -47,6 +47,23 @@ def test_a_copy_that_other_code_opened_keeps_its_threads():
     check(code, before="import scipy_openblas64")
 
 
+def test_more_threads_than_openblas_has_buffers():
+    code = """
+        import threading
+        x, barrier, right = ow.ones((500, 500), dtype="float32"), threading.Barrier(150), []
+        def work():
+            barrier.wait()
+            right.append(bool(ow.all(x @ x == 500)))
+        errors = os.memfd_create("errors")  # OpenBLAS warns there before it fails.
+        os.dup2(errors, 2)
+        workers = [threading.Thread(target=work) for _ in range(150)]
+        for action in threading.Thread.start, threading.Thread.join:
+            list(map(action, workers))
+        assert right == [True] * 150 and os.fstat(errors).st_size == 0
+    """
+    check(code)
+
+
 def test_products_work_without_the_package():
     code = "assert ow.all(x @ x == 300) and blas_threads(is_ours=True) == []"
     check(code, before="import sys; sys.modules['scipy_openblas64'] = None")

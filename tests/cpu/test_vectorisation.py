@@ -8,7 +8,7 @@ import pytest
 
 import vector_report
 from opweave._described import OPS
-from opweave._testing.complex_gradients import gives_complex
+from opweave._testing.gradients import gives_complex
 from opweave.codegen.ir.names import flat_name
 from vector_report import ROOT, float_loops
 

@@ -172,3 +172,14 @@ def test_factorisations_refuse_a_gpu(device):
     for call in *calls, partial(linalg.solve, x):
         with pytest.raises(ValueError, match="only on the CPU"):
             call(x)
+
+
+def test_a_small_determinant_has_derivatives_where_it_is_0():
+    assert ow.grad(ow.linalg.det)(np.array([[1.0, 2], [2, 4]])).tolist() == [[4, -2], [-2, 1]]
+    curvature = ow.grad(lambda x: ow.grad(ow.linalg.det)(x)[0, 0])(np.arange(1.0, 10).reshape(3, 3))
+    assert curvature.tolist() == [[0, 0, 0], [0, 9, -8], [0, -6, 5]]
+    assert ow.grad(ow.linalg.det)(np.ones((0, 0))).shape == (0, 0)
+
+
+def test_a_norm_that_is_a_whole_number_is_exact():
+    assert ow.linalg.vector_norm(ow.asarray([99.0, 20.0])) == 101

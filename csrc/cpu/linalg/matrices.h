@@ -125,8 +125,8 @@ void share_matrices(const Tensor& stack, int64_t depth, const Function& function
   const double bytes = count * kBytesPerCall + 1.0 * stack.size() * depth * itemsize(stack.dtype());
   const OpenBlas& library = lapack_library();
   const BlockingScope blocking(is_long(bytes));
-  const OpenBlas::Use use(library);
-  parallel_for(count, std::min(threads_for(bytes), use.most_callers()), function);
+  const OpenBlas::Use use(library, threads_for(bytes));
+  parallel_for(count, use.callers(), function);
 }
 
 }  // namespace opweave::cpu

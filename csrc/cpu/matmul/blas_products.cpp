@@ -134,7 +134,7 @@ void multiply_stacks(const OpenBlas& library, const ProductJob& job) {
       kBytesPerCall + sizeof(T) * (terms / kTermsPerElement + m * k + k * n + m * n);
 
   const BlockingScope blocking(is_long(count * bytes));
-  const OpenBlas::Use use(library);
+  const OpenBlas::Use use(library, threads_for(count * bytes));
   const auto run = [&](int64_t begin, int64_t end, int threads) {
     for_each_product(job, begin, end, [&](const char* left, const char* right, char* result) {
       Product<T> product{blas, a, b, reinterpret_cast<T*>(result)};
@@ -144,7 +144,7 @@ void multiply_stacks(const OpenBlas& library, const ProductJob& job) {
     });
   };
   // Threads take whole matrices, and share those that are left over if they are large.
-  const int threads = std::min(threads_for(count * bytes), use.most_callers());
+  const int threads = use.callers();
   const int threads_for_one = std::min(threads_for(bytes), threads);
   const int64_t whole = threads_for_one > count % threads ? count - count % threads : count;
   if (whole > 0) {

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
@@ -18,14 +19,25 @@ constexpr int kMostCallers = 64;
 
 std::string library_path;
 
-std::atomic<int> uses;
+std::atomic<int> taken_callers;
 std::atomic<bool> is_exiting;
 thread_local bool runs_exit = false;
 
 void wait_for_uses() {
   runs_exit = true;
   is_exiting = true;
-  while (uses > 0) usleep(1000);
+  while (taken_callers > 0) usleep(1000);
+}
+
+int take_callers(int wanted) {
+  for (int taken = taken_callers;; taken = taken_callers) {
+    const int granted = std::min(wanted, kMostCallers - taken);
+    if (granted == 0) {
+      usleep(200);
+    } else if (taken_callers.compare_exchange_weak(taken, taken + granted)) {
+      return granted;
+    }
+  }
 }
 
 // On loading, OpenBLAS starts a thread for each further core that the loading thread may use.
@@ -64,7 +76,7 @@ OpenBlas::OpenBlas(const std::string& path) {
   get_threads_ = reinterpret_cast<int (*)()>(find("openblas_get_num_threads"));
   set_threads_ = reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"));
   std::atexit(wait_for_uses);
-  pthread_atfork(nullptr, nullptr, [] { uses = 0; });  // The child has none of the users.
+  pthread_atfork(nullptr, nullptr, [] { taken_callers = 0; });  // The child has none of the users.
 }
 
 void* OpenBlas::find(const std::string& name) const {
@@ -77,20 +89,17 @@ const OpenBlas::Routines& OpenBlas::routines(DType dtype) const {
   return routines_[2 * (kind_of(dtype) == Kind::complex) + (alignment(dtype) == sizeof(double))];
 }
 
-OpenBlas::Use::Use(const OpenBlas& library) : most_callers_(kMostCallers) {
-  ++uses;
+OpenBlas::Use::Use(const OpenBlas& library, int wanted_callers) {
+  const bool has_own_threads = library.get_threads_() > 1;
+  callers_ = take_callers(has_own_threads && library.is_borrowed_ ? 1 : wanted_callers);
   if (is_exiting && !runs_exit) {
-    --uses;
+    taken_callers -= callers_;
     while (true) pause();
   }
-  if (library.get_threads_() == 1) return;
-  if (library.is_borrowed_) {
-    most_callers_ = 1;
-  } else {
-    library.set_threads_(1);  // threadpoolctl sets every BLAS that it finds.
-  }
+  // threadpoolctl sets every BLAS that it finds.
+  if (has_own_threads && !library.is_borrowed_) library.set_threads_(1);
 }
 
-OpenBlas::Use::~Use() { --uses; }
+OpenBlas::Use::~Use() { taken_callers -= callers_; }
 
 }  // namespace opweave::cpu

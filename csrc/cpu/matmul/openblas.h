@@ -28,15 +28,16 @@ class OpenBlas {
   // Calls go inside one of these. The library unmaps its buffers at exit, which waits for them.
   class Use {
    public:
-    explicit Use(const OpenBlas& library);
+    // The process has only so many callers to give, so this may get fewer, or wait for one.
+    Use(const OpenBlas& library, int wanted_callers);
     Use(const Use&) = delete;
     ~Use();
 
-    // How many threads should call it at once.
-    int most_callers() const { return most_callers_; }
+    // How many threads may call it at once.
+    int callers() const { return callers_; }
 
    private:
-    int most_callers_;
+    int callers_;
   };
 
  private:

@@ -151,7 +151,7 @@ def pinv(
 def det(x: OperandLike, /) -> Tensor:
     """Return the determinant of each square matrix.
 
-    The gradient takes the inverse, so it raises `ValueError` at a singular matrix.
+    Beyond 4×4 the gradient takes the inverse, so it raises `ValueError` at a singular matrix.
 
     >>> linalg.det(asarray([[2.0, 1.0], [4.0, 5.0]]))
     Tensor(6., dtype=float64)

@@ -250,7 +250,20 @@ left - conj(x @ result) @ left + right - right @ conj(result @ x) - p @ grad @ p
         reference=lambda x: np.linalg.det(x),
         parameters={"x": "operand"},
         dtypes=["float32", "float64", "complex64", "complex128"],
-        rules={"x": "(grad * result)[..., None, None] * linalg.inv(x).mT"},
+        rules={
+            "x": """
+# Cofactors from minors are right at any rank, but only a small matrix can afford them.
+n = x.shape[-1]
+places = arange(n, device=x.device)
+others = places[:-1] + (places[:-1] >= places[:, None])
+signs = astype(1 - 2 * ((places + places[:, None]) % 2), x.dtype)
+grad[..., None, None] * (
+    signs * linalg.det(moveaxis(take(take(x, others, axis=-2), others, axis=-1), -3, -2))
+    if n <= 4
+    else result[..., None, None] * linalg.inv(x).mT
+)
+""",
+        },
         namespace="linalg",
         min_dimensions=2,
         vouches_for_gradient=True,
@@ -618,7 +631,8 @@ extreme = (
 )
 is_plain = ord == 0 or ord == 1 or ord > 1e308 or ord < -1e308
 # Powers are taken in units of the extreme, so that they stay in range.
-unit = where(isfinite(extreme) & (extreme > 0), extreme, 1)
+near = primitives.binade(extreme) if ord == 2 else extreme  # A power of two rounds nothing.
+unit = where(isfinite(extreme) & (extreme > 0), near, 1)
 total = (
     sum(astype(size != 0, size.dtype), axis=axis, keepdims=True) if ord == 0
     else extreme if is_plain
