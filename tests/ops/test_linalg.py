@@ -92,7 +92,7 @@ def test_shapes_that_are_empty_or_not_square(name):
 
 def test_singular_matrices():
     x = ow.asarray([[1.0, 2.0], [2.0, 4.0]])
-    for refused in linalg.inv, partial(linalg.solve, x), ow.grad(linalg.det):
+    for refused in linalg.inv, partial(linalg.solve, x), ow.grad(lambda x: linalg.slogdet(x)[1]):
         with pytest.raises(ValueError, match="singular"):
             refused(x)
     with pytest.raises(ValueError, match="not positive definite"):
