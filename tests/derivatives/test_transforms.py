@@ -177,6 +177,21 @@ def test_later_writes_do_not_reach_a_pullback():
     assert pullback(ow.ones(2))[0].tolist() == [6, 16]
 
 
+def test_an_outer_derivative_does_not_see_a_direction_change():
+    def divergence(x):
+        unit, total = np.zeros(2), 0
+        for axis in range(2):
+            unit[axis] = 1
+            total = (
+                total + ow.jvp(ow.exp, (x,), (unit,))[1][axis] + ow.vjp(ow.sin, x)[1](unit)[0][axis]
+            )
+            unit[axis] = 0
+        return total
+
+    x = np.array([0.5, 1.0])
+    assert_allclose(ow.grad(divergence)(x), np.exp(x) - np.sin(x))
+
+
 def test_a_write_to_an_argument_stays_inside():
     def f(x):
         x *= x

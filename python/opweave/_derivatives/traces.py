@@ -16,6 +16,7 @@ Values = Sequence[Any]
 Function = Callable[[Values], Values]
 
 _levels = itertools.count()
+open_traces: set["Trace"] = set()  # Those whose functions have not returned, in any thread.
 
 
 class Step(ABC):
@@ -64,7 +65,6 @@ def bare(value: Any) -> Any:
 class Trace:
     def __init__(self) -> None:
         self.level = next(_levels)
-        self.is_open = True  # Until its function returns.
 
     def split(self, values: Values) -> tuple[list[Any], list[Any]]:
         """What this trace's tracers hold, and their tags. Anything else has None."""
@@ -79,10 +79,11 @@ class Trace:
         return [value if tag is None else Tracer(self, value, tag) for value, tag in pairs]
 
     def follow(self, function: Function, inputs: Values, tags: Values) -> tuple[Values, Values]:
+        open_traces.add(self)
         try:
             return self.split(function(self.joined(inputs, tags)))
         finally:
-            self.is_open = False
+            open_traces.remove(self)
 
     def apply(self, calls: "Tracing", step: Step, traced: Values) -> Values:
         inputs, tags = self.split(traced)

@@ -10,7 +10,7 @@ from .. import _core, _frameworks
 from .._abi import operation_of
 from .._core import Tensor
 from .._derivatives.arrays import call, cast, is_inexact, loses_imaginary_part, zeros_like
-from .._derivatives.traces import Tracer, Values, bare
+from .._derivatives.traces import Tracer, Values, bare, open_traces
 from .._frameworks import traced
 from .._frameworks.containers import without_lists
 from .._frameworks.framework import OPWEAVE, Framework, InPlace
@@ -85,7 +85,7 @@ class Crossing:
             _frameworks.framework_of(self.name, (*self.leaves, given)).check_untracked(
                 self.name, [given]
             )
-            found = given.value if type(given) is TracedTensor else owner.to_tensor(given)
+            found = given.value if type(given) is TracedTensor else _guarded(owner.to_tensor(given))
         elif isinstance(given, _NUMBERS):
             found = _core.asarray(given, device=model.device)
         else:
@@ -109,7 +109,7 @@ class Crossing:
         for value, like in zip(map(without_closed, values), likes or values, strict=True):
             kind = self._kind_of(like if likes else None)
             if type(value) is Tensor:
-                others.append(_core._unshared(value, others))
+                others.append(_core._unshared(_guarded(value), others))
                 value = kind.from_tensor(others[-1])
             exported.append(TracedTensor(value, kind.in_place) if type(value) is Tracer else value)
         return exported
@@ -190,6 +190,11 @@ def is_floating(leaf: Any) -> bool:
         return is_inexact(leaf.dtype) and leaf.dtype.kind in "fcV"
     owner = _frameworks.owner_of(leaf)
     return owner is not None and is_inexact(owner.to_tensor(leaf).dtype)
+
+
+def _guarded(tensor: Any) -> Any:
+    """An outer derivative's tape may hold it, and must not see the caller's later writes."""
+    return _core._snapshot(tensor) if open_traces else tensor
 
 
 def _handed(value: Any, leaf: Any, is_varied: bool) -> Any:

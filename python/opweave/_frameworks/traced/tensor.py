@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _core
 from ..._core import Tensor
-from ..._derivatives.traces import Tracer, bare
+from ..._derivatives.traces import Tracer, bare, open_traces
 from ..framework import InPlace
 from .memory import CALLS, Memory, View
 
 
 def without_closed(value: Any) -> Any:
     """What has outlived its derivative is an ordinary value."""
-    while type(value) is Tracer and not value.trace.is_open:
+    while type(value) is Tracer and value.trace not in open_traces:
         value = value.value
     return value
 
