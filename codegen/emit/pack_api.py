@@ -78,7 +78,9 @@ def parameter_record(parameter: Parameter, form: str) -> str:
         fields += ["true", cpp_dtype(parameter.dtype)]
     if traits:
         fields.append(f"Traits{{{', '.join(traits)}}}")
-    return f"{{{', '.join(fields)}}}"
+    line = f"{{{', '.join(fields)}}}"
+    fits = len(f"    {line}}};") <= WIDTH
+    return line if fits else f"{{{', '.join(fields[:-1])},\n     {fields[-1]}}}"
 
 
 def _traits(parameter: Parameter, form: str) -> list[str]:

@@ -163,7 +163,8 @@ constexpr Op kOp_linalg_cholesky{
 
 constexpr Parameter kParametersOf_linalg_qr[] = {
     {"x", Type::operand},
-    {"mode", Type::literal, "'reduced'", Traits{.has_later_type = true, .choices = "reduced complete "}}};
+    {"mode", Type::literal, "'reduced'",
+     Traits{.has_later_type = true, .choices = "reduced complete "}}};
 constexpr Op kOp_linalg_qr{
     .name = "linalg.qr",
     .form = Form::native,
