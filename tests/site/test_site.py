@@ -55,7 +55,8 @@ def test_the_table_of_dtypes_agrees_with_the_ops(browser, site):
         ".map(row => [...row.cells].map(cell => cell.textContent.trim()))"
     )
     assert len(dtypes) == 15 and len(rows) > 100
-    for name, *marks in rows:
+    for label, *marks in rows:
+        name = label.removesuffix(" (CPU only)")
         stated = re.findall(r"\w+", attrgetter(name)(ow).__doc__.rpartition("Dtypes:")[2])
         assert [dtype for dtype, mark in zip(dtypes, marks, strict=True) if mark] == stated
 
