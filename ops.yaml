@@ -195,14 +195,9 @@ ops:
     dtypes: [numeric]
     native: arange
     header: creation
-    shape: |
-      assert step != 0, "step cannot be zero"
-      first, last = (0, start) if stop is None else (start, stop)
-      span, is_whole = last - first, first % 1 == 0 and step % 1 == 0
-      end = ceil(last) if step > 0 else -ceil(-last)  # Whole numbers are counted exactly.
-      count = -((ceil(first) - end) // ceil(step)) if is_whole else ceil(span / step)
-      (max(count, 1) if (span > 0 if step > 0 else span < 0) else 0,)
-    result_dtype: dtype or result_type(start, 0 if stop is None else stop, step, 0)
+    shape: (steps(0, start, step) if stop is None else steps(start, stop, step),)
+    result_dtype: |
+      dtype or (result_type(start, step, 0) if stop is None else result_type(start, stop, step, 0))
     reference: (np.arange(start) if stop is None else np.arange(start, stop, step)).astype(dtype)
     samples:
       - start=100, stop=None, step=1
@@ -236,7 +231,9 @@ ops:
     dtypes: [numeric]
     native: linspace
     header: creation
-    shape: (num,)
+    shape: |
+      assert num >= 0, f"num cannot be negative, as {num} is"
+      (num,)
     result_dtype: dtype or result_type(start, stop, 0.0)
     reference: np.linspace(start, stop, num, endpoint).astype(dtype)
     samples:
@@ -509,6 +506,8 @@ ops:
     shape: |
       known = [length for length in shape if length != -1]
       assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
+      assert len(known) == len(shape) or prod(known) != 0, (
+          f"the -1 in shape {shape} could be any length")
       lengths = [x.size // prod(known) if length == -1 else length for length in shape]
       assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
       lengths
@@ -551,7 +550,7 @@ ops:
       permute_dims(x, (0, *[axis_index(i, x.ndim - 1) + 1 for i in order]))
     shape: |
       order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
-      assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
+      assert len(order) == x.ndim, f"axes {order} must name each of the {x.ndim} axes"
       [x.shape[axis] for axis in order]
     gradient:
       x: permute_dims(grad, None) if axes is None else moveaxis(grad, range(x.ndim), axes)
@@ -615,11 +614,10 @@ ops:
       moved = [axis_index(i, x.ndim - 1) + 1 for i in source]
       moveaxis(x, moved, [axis_index(i, x.ndim - 1) + 1 for i in destination])
     shape: |
-      assert len(source) == len(destination), "source and destination must have as many axes"
-      moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
-      order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
-      places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
-      [x.shape[axis] for _, axis in sorted(zip(places, order))]
+      assert len(source) == len(destination), (
+          f"source {source} and destination {destination} must have as many axes")
+      kept = without(x.shape, source)
+      inserted(kept, destination, [x.shape[axis] for axis in source])
     gradient: {x: "moveaxis(grad, destination, source)"}
     reference: np.moveaxis(x, source, destination)
     min_dimensions: 2
@@ -644,10 +642,7 @@ ops:
     dtypes: [all]
     native: expand_dims
     batched: expand_dims(x, [axis_index(i, x.ndim - 1 + len(axis)) + 1 for i in axis])
-    shape: |
-      ndim = x.ndim + len(axis)
-      added = axis_indices(axis, ndim)
-      [1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
+    shape: inserted(x.shape, axis, (1,) * len(axis))
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.expand_dims(x, axis)
     samples: [axis=0, axis=-1, "axis=(-2, 0, -1)"]
@@ -676,8 +671,10 @@ ops:
       squeeze(x, [axis_index(i, x.ndim - 1) + 1 for i in axes])
     shape: |
       axes = axis_indices(axis, x.ndim)
-      assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
-      [length for i, length in enumerate(x.shape) if i not in axes or length != 1]
+      longer = [i for i in axes if x.shape[i] != 1]
+      assert axis is None or len(longer) == 0, (
+          f"axis {longer[0]} of shape {x.shape} does not have length 1")
+      without(x.shape, [i for i in axes if x.shape[i] == 1])
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.squeeze(x, axis)
     samples: ["x=x, axis=None", "x=x[None], axis=0", "x=x[None, ..., None], axis=(-1, 0)"]
@@ -721,7 +718,8 @@ ops:
     dtypes: [all]
     native: unstack
     batched: unstack(x, axis=axis_index(axis, x.ndim - 1) + 1)
-    shape: "[replaced(x.shape, axis)] * x.shape[axis]"
+    shape: |
+      [without(x.shape, axis)] * x.shape[axis_index(axis, x.ndim)]
     gradient: {x: "stack(grad, axis=axis)"}
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
@@ -744,7 +742,8 @@ ops:
     signature: "(*arrays: Tensor) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: broadcast_arrays
-    shape: "[broadcast(*(x.shape for x in arrays))] * len(arrays)"
+    shape: |
+      [broadcast(*[x.shape for x in arrays])] * len(arrays)
     result_dtype: "[x.dtype for x in arrays]"
     gradient: {arrays: grad}
     reference: np.broadcast_arrays(*arrays)
@@ -771,7 +770,9 @@ ops:
       padded = reshape(x, (x.shape[0], *[1] * (len(shape) + 1 - x.ndim), *x.shape[1:]))
       broadcast_to(padded, (x.shape[0], *shape))
     shape: |
-      assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
+      assert x.ndim <= len(shape) and all(
+          x.shape[i] == 1 or x.shape[i] == shape[i] for i in range(-x.ndim, 0)
+      ), f"cannot broadcast shape {x.shape} to {shape}"
       shape
     gradient: {x: grad}
     reference: np.broadcast_to(x, shape)
@@ -811,11 +812,16 @@ ops:
       parts = [reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x for x in arrays]
       concat(parts, axis=1 if axis is None else axis_index(axis, arrays[0].ndim - 1) + 1)
     shape: |
-      assert arrays, "expected at least one tensor"
-      shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
-      others = [replaced(shape, along) for shape in shapes]
-      assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
-      replaced(shapes[0], along, sum(shape[along] for shape in shapes))
+      assert len(arrays) > 0, "expected at least one tensor"
+      first = (0,) if axis is None else arrays[0].shape
+      along = 0 if axis is None else axis_index(axis, len(first))
+      others = without(first, along)
+      unlike = [
+          x for x in arrays
+          if axis is not None and (x.ndim != len(first) or without(x.shape, along) != others)]
+      assert len(unlike) == 0, (
+          f"shapes {first} and {unlike[0].shape} may differ only in the length of axis {along}")
+      replaced(first, along, sum(x.size if axis is None else x.shape[along] for x in arrays))
     gradient:
       arrays: |
         along = 0 if axis is None else axis
@@ -846,11 +852,11 @@ ops:
     header: arranging
     batched: stack(arrays, axis=axis_index(axis, arrays[0].ndim) + 1)
     shape: |
-      assert arrays, "expected at least one tensor"
-      shape = arrays[0].shape
-      assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
-      [place] = axis_indices(axis, len(shape) + 1)
-      (*shape[:place], len(arrays), *shape[place:])
+      assert len(arrays) > 0, "expected at least one tensor"
+      first = arrays[0].shape
+      unlike = [x for x in arrays if x.shape != first]
+      assert len(unlike) == 0, f"shapes {first} and {unlike[0].shape} differ"
+      inserted(first, axis, len(arrays))
     gradient: {arrays: "unstack(grad, axis=axis)"}
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
@@ -923,7 +929,9 @@ ops:
     shape: |
       assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
       extra = len(repetitions) - x.ndim
-      [length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
+      lengths = (1,) * extra + x.shape
+      counts = (1,) * -extra + repetitions
+      [lengths[i] * counts[i] for i in range(len(lengths))]
     gradient:
       x: |
         extra = len(repetitions) - x.ndim
@@ -954,9 +962,11 @@ ops:
     native: diff
     header: arranging
     shape: |
+      along = axis_index(axis, x.ndim)
       assert n >= 0, f"n cannot be negative, as {n} is"
-      ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
-      replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
+      before = 0 if prepend is None else prepend.shape[along] if prepend.ndim == x.ndim else 1
+      after = 0 if append is None else append.shape[along] if append.ndim == x.ndim else 1
+      replaced(x.shape, along, max(before + x.shape[along] + after - n, 0))
     gradient:
       x: |
         start = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
@@ -2873,7 +2883,7 @@ ops:
           else take_along_axis(rows, positions, axis=along)
       )
       reshape(taken, (taken.shape[0], *before, *indices.shape[1:], *after))
-    shape: indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)
+    shape: indices.shape if axis is None else replaced(x.shape, axis, indices.shape)
     gradient:
       x: |
         along = 0 if axis is None else axis_index(axis, x.ndim)
@@ -2919,8 +2929,11 @@ ops:
     header: gathering
     batched: take_along_axis(x, indices, axis=axis_index(axis, x.ndim - 1) + 1)
     shape: |
-      assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
-      broadcast(replaced(x.shape, axis, 1), indices.shape)
+      along = axis_index(axis, x.ndim)
+      assert indices.ndim == x.ndim, (
+          f"the indices must be {x.ndim}-D like the tensor, not {indices.ndim}-D")
+      [x.shape[i] if i != along and indices.shape[i] == 1 else indices.shape[i]
+       for i in range(x.ndim)]
     gradient:
       x: |
         along = axis_index(axis, x.ndim)
@@ -3171,7 +3184,11 @@ ops:
     dtypes: [all]
     native: repeat
     header: gathering
-    shape: (x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)
+    shape: |
+      assert repeats is None or repeats >= 0, "repeats cannot be negative"
+      source = (x.size,) if axis is None else x.shape
+      along = 0 if axis is None else axis_index(axis, x.ndim)
+      None if repeats is None else replaced(source, along, source[along] * repeats)
     gradient:
       x: |
         along = 0 if axis is None else axis
@@ -3243,10 +3260,14 @@ ops:
       total = reduce_as(x, empty(shape, dtype=x.dtype, device=x.device), dtype=dtype)
       reshape(total, (x.shape[0], *target.shape[1:]))
     shape: |
-      assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
+      assert target.ndim <= x.ndim and all(
+          target.shape[i] == 1 or target.shape[i] == x.shape[i] for i in range(-target.ndim, 0)
+      ), f"the target's shape {target.shape} does not broadcast to {x.shape}"
       target.shape
     result_dtype: |
-      dtype or (uint64 if x.dtype.kind == "u" else int64 if x.dtype.kind in "bi" else x.dtype)
+      own = x.dtype
+      is_unsigned = own == uint8 or own == uint16 or own == uint32 or own == uint64
+      dtype or (own if result_type(x, 0.0) == own else uint64 if is_unsigned else int64)
     gradient: {x: "broadcast_to(grad, x.shape)"}
     reference: >
       np.sum(
@@ -3956,7 +3977,8 @@ ops:
       rows = reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x
       along = 1 if axis is None else axis_index(axis, x.ndim - 1) + 1
       sort(rows, axis=along, descending=descending, stable=stable)
-    shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
+    shape: |
+      (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis_index(axis, x.ndim)])
     gradient:
       x: |
         order = argsort(x, axis=axis, descending=descending)
@@ -3997,7 +4019,8 @@ ops:
       rows = reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x
       along = 1 if axis is None else axis_index(axis, x.ndim - 1) + 1
       argsort(rows, axis=along, descending=descending, stable=stable)
-    shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
+    shape: |
+      (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis_index(axis, x.ndim)])
     result_dtype: int64
     gradient: none
     reference: >
@@ -4024,8 +4047,10 @@ ops:
     native: topk
     header: sort
     shape: |
-      assert 0 <= k <= x.shape[axis], f"k must be from 0 to {x.shape[axis]}, not {k}"
-      [replaced(x.shape, axis, k)] * 2
+      length = x.shape[axis_index(axis, x.ndim)]
+      assert 0 <= k <= length, f"k must be from 0 to {length}, not {k}"
+      shape = replaced(x.shape, axis, k)
+      shape, shape
     result_dtype: x.dtype, int64
     batched: values, indices = topk(x, k, axis_index(axis, x.ndim - 1) + 1, largest, sorted)
     gradient:
@@ -4065,6 +4090,8 @@ ops:
     header: sets
     shape: |
       assert x1.ndim == 1, f"x1 must be 1-D, but has shape {x1.shape}"
+      assert sorter is None or sorter.shape == x1.shape, (
+          f"sorter has shape {sorter.shape}, but x1 has {x1.shape}")
       x2.shape
     result_dtype: int64
     gradient: none
@@ -4236,8 +4263,8 @@ ops:
       )
       reshape(product, (*product.shape[:-2], *x1.shape[1:][-2:-1], *x2.shape[2:][-1:]))
     shape: |
-      fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
-      assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
+      assert x1.ndim > 0 and x2.ndim > 0 and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)], (
+          f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices")
       columns = x2.shape[-1:] if x2.ndim > 1 else ()
       (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
     gradient:
@@ -4290,11 +4317,13 @@ ops:
     native: tensordot
     header: products
     shape: |
-      summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
-      fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
-      assert fits, "the axes to sum over have other lengths in x1 than in x2"
-      kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
-      kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
+      assert len(axes[0]) <= x1.ndim and len(axes[1]) <= x2.ndim, (
+          f"cannot sum over {len(axes[0])} axes of shapes {x1.shape} and {x2.shape}")
+      summed1 = [x1.shape[i] for i in axis_indices(axes[0], x1.ndim)]
+      summed2 = [x2.shape[i] for i in axis_indices(axes[1], x2.ndim)]
+      assert summed1 == summed2, (
+          f"the axes to sum over have lengths {summed1} in x1, but {summed2} in x2")
+      without(x1.shape, axes[0]) + without(x2.shape, axes[1])
     gradient:
       x1: |
         count = len(axes[0])
@@ -4347,9 +4376,9 @@ ops:
     native: vecdot
     header: products
     shape: |
-      shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
-      assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
-      shape
+      assert x1.shape[axis_index(axis, x1.ndim)] == x2.shape[axis_index(axis, x2.ndim)], (
+          f"shapes {x1.shape} and {x2.shape} differ along axis {axis}")
+      broadcast(without(x1.shape, axis), without(x2.shape, axis))
     gradient:
       x1: |
         terms = conj(grad[..., None] * moveaxis(x2, axis, -1))
@@ -4854,7 +4883,7 @@ ops:
     shape: |
       assert x1.ndim >= 2, f"expected matrices, but the shape is {x1.shape}"
       assert x1.shape[-2] == x1.shape[-1], f"expected square matrices, but the shape is {x1.shape}"
-      fits = x2.ndim and x2.shape[max(x2.ndim - 2, 0)] == x1.shape[-1]
+      fits = x2.ndim > 0 and x2.shape[max(x2.ndim - 2, 0)] == x1.shape[-1]
       assert fits, f"cannot solve with shapes {x1.shape} and {x2.shape}"
       (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x2.shape[-2:])
     gradient:
@@ -5288,7 +5317,8 @@ ops:
       U, S, Vh = linalg.svd(x, full_matrices=full_matrices)
     shape: |
       assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-      batch, m, n, k = x.shape[:-2], x.shape[-2], x.shape[-1], min(x.shape[-2:])
+      *batch, m, n = x.shape
+      k = min(m, n)
       (*batch, m, m if full_matrices else k), (*batch, k), (*batch, n if full_matrices else k, n)
     result_dtype: >
       x.dtype,
@@ -5549,11 +5579,12 @@ ops:
       fft.fftn(x, s=s, axes=along, norm=norm)
     shape: &signal_shape |
       along = axis_indices(axes, x.ndim)
-      given = [-1] * len(along) if s is None else s
+      given = (-1,) * len(along) if s is None else s
       assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-      points = [(a, x.shape[a] if n == -1 else n) for a, n in zip(along, given)]
-      assert all(n > 0 for _, n in points), "each transform needs at least one point"
-      [([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
+      points = [x.shape[along[i]] if given[i] == -1 else given[i] for i in range(len(along))]
+      empty = [along[i] for i in range(len(along)) if points[i] < 1]
+      assert len(empty) == 0, f"the transform along axis {empty[0]} needs at least one point"
+      inserted(without(x.shape, along), along, points)
     result_dtype: *complex_dtype
     gradient: {x: "primitives.resized(fft.fftn(grad, axes=axes, norm=norm), x.shape)"}
     reference: np.fft.fftn(x, s, axes, norm)
@@ -5618,13 +5649,13 @@ ops:
       fft.rfftn(x, s=s, axes=along, norm=norm)
     shape: |
       along = axis_indices(axes, x.ndim)
-      given = [-1] * len(along) if s is None else s
+      given = (-1,) * len(along) if s is None else s
       assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-      assert along, "a real transform needs at least one axis"
-      points = [(a, x.shape[a] if n == -1 else n) for a, n in zip(along, given)]
-      assert all(n > 0 for _, n in points), "each transform needs at least one point"
-      signal = [([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
-      replaced(signal, along[-1], signal[along[-1]] // 2 + 1)
+      assert len(along) > 0, "a real transform needs at least one axis"
+      points = [x.shape[along[i]] if given[i] == -1 else given[i] for i in range(len(along))]
+      empty = [along[i] for i in range(len(along)) if points[i] < 1]
+      assert len(empty) == 0, f"the transform along axis {empty[0]} needs at least one point"
+      inserted(without(x.shape, along), along, (*points[:-1], points[-1] // 2 + 1))
     result_dtype: *complex_dtype
     gradient:
       x: |
@@ -5659,13 +5690,14 @@ ops:
       fft.irfftn(x, s=s, axes=along, norm=norm)
     shape: |
       along = axis_indices(axes, x.ndim)
-      given = [-1] * len(along) if s is None else s
+      given = (-1,) * len(along) if s is None else s
       assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-      assert along, "a real transform needs at least one axis"
+      assert len(along) > 0, "a real transform needs at least one axis"
       whole = replaced(x.shape, along[-1], 2 * (x.shape[along[-1]] - 1))
-      points = [(a, whole[a] if n == -1 else n) for a, n in zip(along, given)]
-      assert all(n > 0 for _, n in points), "each transform needs at least one point"
-      [([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
+      points = [whole[along[i]] if given[i] == -1 else given[i] for i in range(len(along))]
+      empty = [along[i] for i in range(len(along)) if points[i] < 1]
+      assert len(empty) == 0, f"the transform along axis {empty[0]} needs at least one point"
+      inserted(without(x.shape, along), along, points)
     result_dtype: *real_dtype
     gradient:
       x: |
@@ -7332,7 +7364,9 @@ ops:
     dtypes: [integers]
     native: one_hot
     header: labels
-    shape: None if num_classes == -1 else (*tensor.shape, num_classes)
+    shape: |
+      assert num_classes >= -1, f"num_classes is -1 or a count, not {num_classes}"
+      None if num_classes == -1 else (*tensor.shape, num_classes)
     gradient: none
     result_dtype: int64
     reference: >
@@ -7781,12 +7815,13 @@ ops:
     native: convolve
     header: convolution
     shape: |
-      assert x.ndim == weight.ndim == len(stride) + 2 == len(dilation) + 2, "the ranks differ"
-      assert x.shape[1] == weight.shape[1] * groups, "the weight does not fit the channels"
-      axes = zip(x.shape[2:], weight.shape[2:], stride, dilation)
-      lengths = [(n - (k - 1) * d - 1) // s + 1 for n, k, s, d in axes]
-      assert all(n > 0 for n in lengths), "the kernel is larger than the input"
-      (x.shape[0], weight.shape[0], *lengths)
+      assert x.ndim >= 3 and weight.ndim == x.ndim, (
+          f"shapes {x.shape} and {weight.shape} must have as many axes, and at least 3")
+      assert groups > 0, f"groups must be positive, not {groups}"
+      assert weight.shape[0] % groups == 0 and weight.shape[1] * groups == x.shape[1], (
+          f"a weight of shape {weight.shape} does not fit {x.shape[1]} channel(s) "
+          f"in {groups} group(s)")
+      (x.shape[0], weight.shape[0], *window_counts(x.shape[2:], weight.shape[2:], stride, dilation))
     gradient:
       x: primitives.convolve_transposed(grad, weight, x.shape[2:], stride, dilation, groups)
       weight: primitives.convolve_filters(x, grad, weight.shape[2:], stride, dilation, groups)
@@ -7829,7 +7864,16 @@ ops:
     native: convolve_transposed
     header: convolution
     shape: |
-      assert y.shape[1] == weight.shape[0], "the weight does not fit the channels"
+      assert y.ndim >= 3 and weight.ndim == y.ndim, (
+          f"shapes {y.shape} and {weight.shape} must have as many axes, and at least 3")
+      assert groups > 0, f"groups must be positive, not {groups}"
+      assert weight.shape[0] % groups == 0, (
+          f"a weight of shape {weight.shape} does not fit {groups} group(s)")
+      assert len(lengths) == y.ndim - 2 and min(lengths) > 0, (
+          f"lengths must be {y.ndim - 2} integer(s) of at least 1, not {lengths}")
+      counts = window_counts(lengths, weight.shape[2:], stride, dilation)
+      fitting = (y.shape[0], weight.shape[0], *counts)
+      assert y.shape == fitting, f"y must have shape {fitting}, not {y.shape}"
       (y.shape[0], weight.shape[1] * groups, *lengths)
     gradient:
       y: primitives.convolve(grad, weight, stride, dilation, groups)
@@ -7871,7 +7915,15 @@ ops:
     dtypes: [floats]
     native: convolve_filters
     header: convolution
-    shape: (y.shape[1], x.shape[1] // groups, *kernel)
+    shape: |
+      assert x.ndim >= 3 and y.ndim == x.ndim, (
+          f"shapes {x.shape} and {y.shape} must have as many axes, and at least 3")
+      assert groups > 0, f"groups must be positive, not {groups}"
+      assert x.shape[1] % groups == 0 and y.shape[1] % groups == 0, (
+          f"{x.shape[1]} and {y.shape[1]} channel(s) do not fit {groups} group(s)")
+      fitting = (x.shape[0], y.shape[1], *window_counts(x.shape[2:], kernel, stride, dilation))
+      assert y.shape == fitting, f"y must have shape {fitting}, not {y.shape}"
+      (y.shape[1], x.shape[1] // groups, *kernel)
     gradient:
       x: primitives.convolve_transposed(y, grad, x.shape[2:], stride, dilation, groups)
       y: primitives.convolve(x, grad, stride, dilation, groups)
@@ -8104,8 +8156,11 @@ ops:
     native: pad
     header: padding
     shape: |
-      assert len(pad) % 2 == 0 and len(pad) <= 2 * input.ndim, f"pad {pad} does not fit the axes"
-      [n + sum(pad[2 * i : 2 * i + 2]) for i, n in enumerate(input.shape[::-1])][::-1]
+      assert len(pad) % 2 == 0 and len(pad) <= 2 * input.ndim, (
+          f"pad must be a pair for each of up to {input.ndim} axes, not {pad}")
+      padded = [input.shape[-1 - i] + sum(pad[2 * i : 2 * i + 2]) for i in range(input.ndim)]
+      assert all(n >= 0 for n in padded), f"pad {pad} crops more than shape {input.shape} has"
+      padded[::-1]
     batched: |
       assert len(pad) < 2 * input.ndim, f"pad {pad} does not fit the axes"
       nn.pad(input, pad, mode, value)
@@ -8878,8 +8933,7 @@ ops:
     header: fft
     batched: primitives.resized(x, (x.shape[0], *shape))
     shape: |
-      fits = len(shape) == x.ndim and all(n >= 0 for n in shape)
-      assert fits, f"shape {x.shape} cannot become {shape}"
+      assert len(shape) == x.ndim, f"shape {x.shape} cannot become {shape}"
       shape
     gradient: {x: "primitives.resized(grad, x.shape)"}
     reference: np.pad(x, [(0, n) for n in shape])[tuple(map(slice, shape))]

@@ -9,6 +9,7 @@ from .autodiff.sources import sources_of
 from .emit.kernels import write_kernel
 from .emit.model import Gradient, Op
 from .frontend.composition.composer import Composition, compose, compose_batched, compose_rule
+from .frontend.composition.shape_rules import compose_shape_rule
 from .frontend.formula_kernel import formula_program
 from .frontend.library import Library, describe_circle
 from .frontend.primitive_rules import primitive_rules
@@ -16,10 +17,11 @@ from .ir import dtypes
 from .ir.dtypes import DType
 from .ir.kernel import Kernel
 from .ir.marks import NoGradientError
-from .ir.program import Call
-from .ir.signature import AXIS_TYPES
+from .ir.program import Call, Program
+from .ir.signature import AXIS_TYPES, Type
 from .limits import MAX_NODES
 from .problems import AlreadyReportedError, GraphTooLargeError, LimitError, error_at, map_all
+from .spec.definition import Definition
 from .spec.entries import Entry
 
 _MOST_TESTED_DIMENSIONS = 3  # For more, an op's samples must make its inputs.
@@ -87,7 +89,12 @@ class Linker:
             gradient = Gradient(rules=dict(zip(entry.gradient, rules, strict=True)))
         batched = compose_batched(entry, self.library) if entry.batched else None
         dimensions = max(entry.min_dimensions, dimensions)
-        return Op(entry, listed, dimensions, program, None, gradient, batched)
+        declared = (entry.shape, Type.SHAPE), (entry.result_dtype, Type.DTYPE)
+        shape, dtype = map_all(lambda pair: self._shape_rule(entry, *pair), declared)
+        return Op(entry, listed, dimensions, program, None, gradient, batched, shape, dtype)
+
+    def _shape_rule(self, entry: Entry, rule: Definition | None, gives: Type) -> Program | None:
+        return rule and compose_shape_rule(entry, rule, gives, self.library)
 
     def _gradient_of_calls(self, entry: Entry, composition: Composition) -> Gradient:
         ops = {callee.name: self.link(callee) for callee, _ in composition.calls}

@@ -32,6 +32,7 @@ def cpp_headers(ops: list[Op]) -> list[str]:
     """The files of csrc/ops that the definitions of these ops need."""
     headers = {op.entry.header for op in ops if op.entry.native}
     headers |= {"parameters" for op in ops if op.kernel and op.signature.first(Type.LITERAL)}
+    headers |= {"shape_rules" for op in ops if op.shape_rule}
     terms = (term for op in ops if op.composition for term in op.composition.terms)
     headers |= {"checked" for term in terms if isinstance(term, Shaping)}
     return sorted(headers | {"limit" for op in ops if op.entry.promote is Promotion.FIRST})

@@ -34,14 +34,21 @@ from ..ir.signature import Default, Parameter
 from ..spec.definition import IGNORED
 from .wrapping import message_pieces
 
-__all__ = ["cpp_statements"]
+__all__ = ["cpp_shape_rule", "cpp_statements"]
 
 _CONNECTIVES = {"and": "&&", "or": "||"}
 
 
 def cpp_statements(program: Program, has_out: bool) -> list[str]:
     """The body of the op's function, whose last call gets `out`."""
-    return list(_Cpp(program).statements(has_out))
+    writer = _Cpp(program)
+    return [*writer.statements(), writer.delivery(has_out)]
+
+
+def cpp_shape_rule(program: Program) -> list[str]:
+    writer = _Cpp(program)
+    statements, shapes = list(writer.statements()), writer.listed(program.results)
+    return [*statements, f"return {f'std::array{{{shapes}}}' if program.results[1:] else shapes};"]
 
 
 class _Cpp:
@@ -50,7 +57,7 @@ class _Cpp:
         self.names = {parameter: cpp_name(parameter.name) for parameter in program.parameters}
         self.namer = Namer(parameter.name for parameter in program.parameters)
 
-    def statements(self, has_out: bool) -> Iterator[str]:
+    def statements(self) -> Iterator[str]:
         read = {term for term in self.program.terms if isinstance(term, Variable)}
         for parameter in (each for each in self.program.parameters if each not in read):
             yield f"static_cast<void>({self.names[parameter]});  // Only the gradient reads it."
@@ -69,15 +76,16 @@ class _Cpp:
                     self.names |= {target: self._fresh(target) for target in targets}
                     declared = self.listed(targets)
                     yield f"const auto {f'[{declared}]' if targets[1:] else declared} = {written};"
-        match self.program.results:
+
+    def delivery(self, has_out: bool) -> str:
+        match results := self.program.results:
             case (result,) if not has_out:
-                yield f"return {self.term(result)};"
+                return f"return {self.term(result)};"
             case (Call() as call,) if call.callee.has_out:
-                yield f"return {self._call(call, 'out')};"
+                return f"return {self._call(call, 'out')};"
             case (result,):
-                yield f"return deliver({self.term(result)}, out);"
-            case results:
-                yield f"return deliver<{len(results)}>({{{self.listed(results)}}}, out);"
+                return f"return deliver({self.term(result)}, out);"
+        return f"return deliver<{len(results)}>({{{self.listed(results)}}}, out);"
 
     def _fresh(self, variable: Variable) -> str:
         return self.namer.fresh(
@@ -119,6 +127,8 @@ class _Cpp:
                 return f"Operand({self.term(number)}).to_tensor()"
             case Intrinsic(Builtin.AS_SCALAR, (operand,)):
                 return f"Operand({self.term(operand)}).to_scalar()"
+            case Intrinsic(Builtin.BROADCAST, shapes):
+                return f"checked::broadcast({self.listed(shapes)})"
             case Intrinsic(Builtin.BESIDE, (result, *others)):
                 return f"beside({self.term(result)}, {{{self.listed(others)}}})"
             case Call():

@@ -43,6 +43,8 @@ class Op:
     kernel: KernelCode | None  # That of a formula.
     gradient: Gradient
     batched: Program | None = None
+    shape_rule: Program | None = None
+    dtype_rule: Program | None = None
     # As the keys of these names say, of this op or of one that it calls.
     cpu_only: bool = False
     leaves_unset: bool = False

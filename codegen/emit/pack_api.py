@@ -150,12 +150,8 @@ def shape_facts(op: Op) -> list[str]:
         return [f"ranks={{{', '.join(ranks)}}}"]
     if op.kernel:
         return ["scans=True"] * bool(op.kernel.scans)
-    rules = {"shape": op.entry.shape, "result_dtype": op.entry.result_dtype}
-    texts = {key: rule.text for key, rule in rules.items() if rule}
-    return [
-        f'{key}="""\n{in_triple_quotes(text)}\n"""' if "\n" in text else f"{key}={quoted(text)}"
-        for key, text in texts.items()
-    ]
+    rules = {"shape": op.shape_rule, "result_dtype": op.dtype_rule}
+    return [f"{key}=_{key}_of_{op.flat_name}" for key, rule in rules.items() if rule]
 
 
 def calls_opweave(spec: Spec) -> bool:

@@ -106,8 +106,17 @@ class Function(StrEnum):
     AT_LEAST = auto()
     IS_NONE = auto()
     GIVEN = auto()  # What a test has shown not to be None.
-    OPTIONAL = auto()  # A tensor, where the other side of a choice is None.
+    OPTIONAL = auto()  # A tensor or a shape, where the other side of a choice is None.
     SAME_DTYPE = auto()
+    # The rest are for shape rules, and in C++ in csrc/ops/shape_rules.h.
+    ALL = auto()
+    AXIS_INDICES = auto()
+    WITHOUT = auto()
+    INSERTED = auto()
+    REPLACED = auto()
+    KNOWN_COUNT = auto()
+    STEPS = auto()
+    WINDOW_COUNTS = auto()
 
 
 @dataclass(frozen=True)
@@ -158,6 +167,7 @@ class Builtin(StrEnum):
     AS_TENSOR = auto()
     NUMBER_AS_TENSOR = auto()
     AS_SCALAR = auto()
+    BROADCAST = auto()  # Of shapes.
     BESIDE = auto()  # The first operand, on the device of the others.
     SUFFIX_SUM = auto()  # The running total from the end of each row.
     SCATTER_SUM = auto()  # Of a kernel's terms and positions: what each place in a row is sent.

@@ -33,6 +33,9 @@ class Type(Enum):
     AXIS_PAIRS = ("AxisPairs", "AxisPairs", "AxisPairsLike")
     COUNTS = ("Counts", "Operand", "OperandLike")
     SEED = ("Seed", "Seed", "SeedLike")
+    # No parameter has these. A shape rule gives them, for a list of results.
+    SHAPES = ("list[Shape]", "Shapes", "")
+    DTYPES = ("list[DType]", "std::vector<DType>", "")
 
     def __init__(self, written: str, cpp: str, stub: str) -> None:
         self.written = written

@@ -116,7 +116,7 @@ def _read_statements(lines: list[ast.stmt], source: Text, what: str) -> tuple[Li
 def read_statement(line: ast.stmt, source: Text, what: str) -> Line:
     match line:
         case ast.Assign([ast.Tuple([_, *_] as targets) | ast.List([_, *_] as targets)], value) if (
-            what == "composition"
+            what in ("composition", "shape rule")
         ):
             return Assignment(tuple(_read_starred(t, source) for t in targets), value, line, True)
         case ast.Assign([ast.Tuple([_, _, *_] as targets)], value):

@@ -54,7 +54,6 @@ from .schema_parts import (
     one_or_list,
     pair,
 )
-from .shape_rules import Rule, read_rule
 from .signatures import parse_signature
 from .tolerance import TOLERANCE_SHAPE, Bound, read_tolerance
 
@@ -99,8 +98,8 @@ class Entry:
     compose: Definition | None = None
     native: str | None = None
     header: str = "native"
-    shape: Rule | None = None
-    result_dtype: Rule | None = None
+    shape: Definition | None = None
+    result_dtype: Definition | None = None
     batched: Definition | None = None
     gradient: Rules | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
@@ -179,8 +178,6 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_needs_no_native(values["signature"], fields, report)
     elif "result_dtype" in fields and "shape" not in fields:
         report.add(fields["result_dtype"].key.line, "`result_dtype` needs `shape`")
-    for key in {"shape", "result_dtype"} & values.keys():
-        values[key].check_names(values["signature"].names, report)
     if values.get("gradient") is not None:
         with report.collecting():
             values["gradient"] = _checked_rules(values.pop("gradient"), values["signature"], fields)
@@ -486,12 +483,12 @@ KEYS = {
         "The file in csrc/ops/ that declares the native function. Not in a pack.",
     ),
     "shape": Key(
-        lambda node: read_rule(node, "shape"),
+        lambda node: parse_definition(as_text(node, "`shape`"), "shape rule"),
         TEXT,
         "The shape of a native op's result, as in x.shape[:-1]. Without it, that depends on data.",
     ),
     "result_dtype": Key(
-        lambda node: read_rule(node, "result_dtype"),
+        lambda node: parse_definition(as_text(node, "`result_dtype`"), "shape rule"),
         TEXT,
         "The dtype of a native op's result, if it is not `dtype` or else the promoted one.",
     ),

@@ -8,22 +8,9 @@
 namespace opweave::native {
 namespace {
 
-const Tensor& first_of(const Tensors& arrays) {
-  if (arrays.empty()) fail(Error::Kind::value, "expected at least one tensor");
-  return arrays.front();
-}
-
 Shape with_length(Shape shape, int axis, int64_t length) {
   shape[axis] = length;
   return shape;
-}
-
-bool differ_beside(const Shape& first, const Shape& second, int axis) {
-  if (first.size() != second.size()) return true;
-  for (int other = 0; other < first.size(); ++other) {
-    if (other != axis && first[other] != second[other]) return true;
-  }
-  return false;
 }
 
 // Whether the bytes of the result are those of each tensor in turn.
@@ -47,29 +34,16 @@ void copy_rolled(const Tensor& result, const Tensor& x, const Shape& shifts, int
 
 }  // namespace
 
-Tensor concat(const Tensors& arrays, Axis axis) {
-  const Tensor& first = first_of(arrays);
-  if (!axis) {
-    Tensors flat;
-    for (const Tensor& x : arrays) flat.push_back(flattened(x));
-    return native::concat(flat, 0);
-  }
-  const int along = normalize_axis(*axis, first.ndim());
-  DType dtype = first.dtype();
-  int64_t length = 0;
+Tensor concat(const Tensors& arrays, Axis axis, const Shape& shape) {
+  if (!axis) return native::concat(checked::each<Tensors>(arrays, flattened), 0, shape);
+  const int along = normalize_axis(*axis, shape.size());
+  DType dtype = arrays[0].dtype();
   for (const Tensor& x : arrays) {
-    if (differ_beside(first.shape(), x.shape(), along)) {
-      fail(Error::Kind::value, "shapes ", first.shape(), " and ", x.shape(),
-           " may differ only in the length of axis ", along);
-    }
-    if (__builtin_add_overflow(length, x.shape()[along], &length)) {
-      fail(Error::Kind::value, "the result is too large: its length does not fit in 64 bits");
-    }
-    check_same_device(first.device(), x.device());
+    check_same_device(arrays[0].device(), x.device());
     dtype = promote(dtype, x.dtype());
   }
 
-  Tensor result(with_length(first.shape(), along, length), dtype, first.device());
+  Tensor result(shape, dtype, arrays[0].device());
   if (!result.device().is_cuda() && lie_end_to_end(arrays, result, along)) {
     cpu::join(result, arrays);
     return result;
@@ -82,20 +56,14 @@ Tensor concat(const Tensors& arrays, Axis axis) {
   return result;
 }
 
-Tensor stack(const Tensors& arrays, int64_t axis) {
-  const Shape& shape = first_of(arrays).shape();
-  Tensors layers;
-  layers.reserve(arrays.size());
-  for (const Tensor& x : arrays) {
-    if (x.shape() != shape)
-      fail(Error::Kind::value, "shapes ", shape, " and ", x.shape(), " differ");
-    layers.push_back(expand_dims(x, {axis}));
-  }
-  return native::concat(layers, axis);
+Tensor stack(const Tensors& arrays, int64_t axis, const Shape& shape) {
+  const Shape layer = checked::replaced(shape, axis, {1});
+  const auto as_layer = [&](const Tensor& x) { return reshaped(x, layer); };
+  return native::concat(checked::each<Tensors>(arrays, as_layer), axis, shape);
 }
 
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
-  if (axes.all()) return reshape(native::roll(flattened(x), shifts, 0), x.shape(), std::nullopt);
+  if (axes.all()) return reshaped(native::roll(flattened(x), shifts, 0), x.shape());
   const Shape& listed = axes.listed();
   if (shifts.size() != listed.size() && shifts.size() != 1 && listed.size() != 1) {
     fail(Error::Kind::value, "shift ", shifts, " does not match axis ", listed);
@@ -113,17 +81,15 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
   return result;
 }
 
-Tensor tile(const Tensor& x, const Shape& repetitions) {
-  const int ndim = std::max(x.ndim(), repetitions.size());
-  Shape shape, split;  // In the second, each axis is two: the repetitions, then those of `x`.
+Tensor tile(const Tensor& x, const Shape& repetitions, const Shape& shape) {
+  const int ndim = shape.size();
+  Shape split;  // Each axis is two: the repetitions, then those of `x`.
   Strides strides;
   for (int axis = 0; axis < ndim; ++axis) {
     const auto padded = [&](const Shape& lengths) {
       return axis < ndim - lengths.size() ? 1 : lengths[axis - (ndim - lengths.size())];
     };
     const int64_t count = padded(repetitions), length = padded(x.shape());
-    if (count < 0) fail(Error::Kind::value, "repetitions ", repetitions, " has a negative count");
-    shape.push_back(checked_size({count, length}, 1));
     for (auto [size, stride] :
          {std::pair(count, int64_t{0}), std::pair(length, x.broadcast_stride(axis, ndim))}) {
       if (size == 1) continue;  // Or there could be too many dimensions.
@@ -132,30 +98,27 @@ Tensor tile(const Tensor& x, const Shape& repetitions) {
     }
   }
   Tensor result(shape, x.dtype(), x.device());
-  if (result.size() > 0) copy_into(reshape(result, split, false), x.view(split, strides));
+  if (result.size() > 0) copy_into(reshaped(result, split), x.view(split, strides));
   return result;
 }
 
-Tensors meshgrid(const Tensors& arrays, std::string_view indexing) {
+Tensors meshgrid(const Tensors& arrays, std::string_view indexing, const Shapes& shapes) {
   const int ndim = static_cast<int>(arrays.size());
-  Tensors lines;
+  Tensors grids;
   for (int i = 0; i < ndim; ++i) {
     check_same_device(arrays[0].device(), arrays[i].device());
     const int axis = indexing == "xy" && ndim > 1 && i < 2 ? 1 - i : i;
-    const Shape shape = with_length(Shape::filled(ndim, 1), axis, arrays[i].size());
-    lines.push_back(reshape(arrays[i], shape, std::nullopt));
+    const Shape line = with_length(Shape::filled(ndim, 1), axis, arrays[i].size());
+    grids.push_back(contiguous_copy(native::broadcast_to(reshaped(arrays[i], line), shapes[i])));
   }
-  Tensors grids = native::broadcast_arrays(lines);
-  for (Tensor& grid : grids) grid = contiguous_copy(grid);
   return grids;
 }
 
 Tensor diff(const Tensor& x, int64_t axis, int64_t n, const std::optional<Tensor>& prepend,
             const std::optional<Tensor>& append) {
   const int along = normalize_axis(axis, x.ndim());
-  if (n < 0) fail(Error::Kind::value, "n cannot be negative, as ", n, " is");
   const auto as_end = [&](const Tensor& end) {
-    return end.ndim() ? end : broadcast_to(end, with_length(x.shape(), along, 1));
+    return end.ndim() ? end : native::broadcast_to(end, with_length(x.shape(), along, 1));
   };
   Tensors parts;
   if (prepend) parts.push_back(as_end(*prepend));
@@ -164,7 +127,7 @@ Tensor diff(const Tensor& x, int64_t axis, int64_t n, const std::optional<Tensor
 
   // With no step to take, concat makes the copy.
   const bool is_ready = parts.size() == 1 && n > 0 && x.shape()[along] > 0;
-  Tensor result = is_ready ? x : native::concat(parts, along);
+  Tensor result = is_ready ? x : opweave::concat(parts, along);
   for (int64_t length = result.shape()[along]; n > 0 && length > 0; --n) {
     --length;
     const Tensor later = sliced(result, along, 1, length),

@@ -20,7 +20,11 @@ Tensor arange(const Scalar& start, const std::optional<Scalar>& stop = std::null
               std::optional<Device> device = std::nullopt);
 Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy = std::nullopt);
 Tensor permute_dims(const Operand& x, const Axes& axes);
+Tensor moveaxis(const Operand& x, const Shape& source, const Shape& destination);
 Tensor broadcast_to(const Operand& x, const Shape& shape);
+Tensor concat(const Tensors& arrays, Axis axis = 0);
+Tensor repeat(const Operand& x, const Operand& repeats, Axis axis = std::nullopt);
+Tensor matmul(const Operand& x1, const Operand& x2);
 Tensor add(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 Tensor subtract(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 Tensor multiply(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);

@@ -6,7 +6,6 @@
 #include "cpu/threads.h"
 #include "ops/called.h"
 #include "ops/checked.h"
-#include "ops/products.h"
 #include "ops/views.h"
 
 namespace opweave::native {
@@ -17,23 +16,6 @@ constexpr int64_t kSlabSize = 1 << 21;
 // A thread with slabs of its own keeps them in its cache, if they still have enough windows to
 // repay the BLAS for packing the filters. Larger filters are better cut up by `matmul`.
 constexpr int64_t kCachedSlabSize = 1 << 17, kFewestWindows = 224, kLargestOwnFilters = 1 << 20;
-
-Shape sides_of(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
-
-void check_ranks(const Tensor& first, const Tensor& second, int64_t groups) {
-  check_same_device(first.device(), second.device());
-  if (first.ndim() < 3 || second.ndim() != first.ndim()) {
-    checked::refuse("shapes ", first.shape(), " and ", second.shape(),
-                    " must have as many axes, and at least 3");
-  }
-  if (groups < 1) checked::refuse("groups must be positive, not ", groups);
-}
-
-void check_per_axis(const char* name, const Shape& given, int count, int64_t least) {
-  if (given.size() != count || std::ranges::min(given) < least) {
-    checked::refuse(name, " must be ", count, " integer(s) of at least ", least, ", not ", given);
-  }
-}
 
 // Windows and the results that go with them. The first has the axes (channel, *kernel, example,
 // *positions), and the second (channel, example, *positions).
@@ -69,33 +51,9 @@ struct Sharing {
 
 class Convolution {
  public:
-  Convolution(const Shape& image, const Shape& weight, const Shape& stride, const Shape& dilation,
+  Convolution(const Shape& weight, const Shape& result, const Shape& stride, const Shape& dilation,
               int64_t groups)
-      : weight_(weight), stride_(stride), dilation_(dilation), groups_(groups) {
-    const int rank = image.size() - 2;
-    check_per_axis("stride", stride, rank, 1);
-    check_per_axis("dilation", dilation, rank, 1);
-    check_per_axis("the kernel's lengths", sides_of(weight), rank, 1);
-    if (weight[0] % groups != 0 || checked::multiply(weight[1], groups) != image[1]) {
-      checked::refuse("a weight of shape ", weight, " does not fit ", image[1], " channel(s) in ",
-                      groups, " group(s)");
-    }
-    result_ = {image[0], weight[0]};
-    for (int i = 0; i < rank; ++i) {
-      const int64_t reach = checked::multiply(weight[i + 2] - 1, dilation[i]);
-      if (reach >= image[i + 2]) {
-        checked::refuse("a kernel of ", sides_of(weight), " with dilation ", dilation,
-                        " is larger than ", sides_of(image));
-      }
-      result_.push_back((image[i + 2] - reach - 1) / stride[i] + 1);
-    }
-  }
-
-  const Shape& result_shape() const { return result_; }
-
-  void check_result(const Tensor& y) const {
-    if (y.shape() != result_) checked::refuse("y must have shape ", result_, ", not ", y.shape());
-  }
+      : weight_(weight), result_(result), stride_(stride), dilation_(dilation), groups_(groups) {}
 
   // A matrix for each group, with so many rows in all.
   Tensor matrices(const Tensor& x, int64_t rows) const {
@@ -127,7 +85,7 @@ class Convolution {
   void for_each_slab(const Tensor& x, const Tensor& y, Sharing how,
                      const Function& function) const {
     if (x.size() == 0 || y.size() == 0) return;
-    const Slab whole{windows_of(x), moveaxis(y, {1}, {0})};
+    const Slab whole{windows_of(x), opweave::moveaxis(y, {1}, {0})};
     const int64_t length = whole.results.shape()[how.axis];
     const BlockingScope blocking(how.parts > 1);
     cpu::parallel_for(how.parts, how.parts, [&](int64_t begin, int64_t end) {
@@ -155,7 +113,7 @@ class Convolution {
     return x.view(shape, strides);
   }
 
-  Shape weight_, stride_, dilation_, result_;
+  Shape weight_, result_, stride_, dilation_;
   int64_t groups_;
 };
 
@@ -185,48 +143,44 @@ void add_to_windows(const Tensor& windows, const Tensor& terms, int kernel_axis)
 }  // namespace
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Shape& stride, const Shape& dilation,
-                int64_t groups) {
-  check_ranks(x, weight, groups);
-  const Convolution convolution(x.shape(), weight.shape(), stride, dilation, groups);
+                int64_t groups, const Shape& shape) {
+  check_same_device(x.device(), weight.device());
+  const Convolution convolution(weight.shape(), shape, stride, dilation, groups);
   const Precision precision(x, weight);
-  if (x.size() == 0) return zeros(convolution.result_shape(), precision.result, x.device());
-  const Tensor y(convolution.result_shape(), precision.result, x.device());
+  if (x.size() == 0) return zeros(shape, precision.result, x.device());
+  const Tensor y(shape, precision.result, x.device());
   const Tensor filters = dense(precision.widened(weight));
   const Sharing sharing = convolution.sharing(x.device(), false);
   convolution.for_each_slab(precision.widened(x), y, sharing, [&](const Slab& slab, int) {
     const Tensor product =
-        native::matmul(convolution.channel_matrices(filters), convolution.window_matrices(slab));
+        opweave::matmul(convolution.channel_matrices(filters), convolution.window_matrices(slab));
     copy_into(slab.results, opweave::reshape(product, slab.results.shape()));
   });
   return y;
 }
 
 Tensor convolve_transposed(const Tensor& y, const Tensor& weight, const Shape& lengths,
-                           const Shape& stride, const Shape& dilation, int64_t groups) {
-  check_ranks(y, weight, groups);
-  check_per_axis("lengths", lengths, y.ndim() - 2, 1);
-  const int64_t channels = checked::multiply(weight.shape()[1], groups);
-  const auto shape = checked::joined<Shape>(y.shape()[0], channels, lengths);
-  const Convolution convolution(shape, weight.shape(), stride, dilation, groups);
-  convolution.check_result(y);
+                           const Shape& stride, const Shape& dilation, int64_t groups,
+                           const Shape& shape) {
+  check_same_device(y.device(), weight.device());
+  const Convolution convolution(weight.shape(), y.shape(), stride, dilation, groups);
   const Precision precision(y, weight);
   const Tensor x = zeros(shape, precision.working, y.device());
   const Tensor filters = dense(precision.widened(weight));
   const Sharing sharing = convolution.sharing(y.device(), true);
   convolution.for_each_slab(x, y, sharing, [&](const Slab& slab, int) {
-    const Tensor terms = native::matmul(matrix_transpose(convolution.channel_matrices(filters)),
-                                        convolution.channel_matrices(slab.results));
+    const Tensor terms = opweave::matmul(matrix_transpose(convolution.channel_matrices(filters)),
+                                         convolution.channel_matrices(slab.results));
     add_to_windows(slab.windows, opweave::reshape(terms, slab.windows.shape()), lengths.size());
   });
   return precision.rounded(x);
 }
 
-Tensor convolve_filters(const Tensor& x, const Tensor& y, const Shape& kernel, const Shape& stride,
-                        const Shape& dilation, int64_t groups) {
-  check_ranks(x, y, groups);
-  const auto shape = checked::joined<Shape>(y.shape()[1], x.shape()[1] / groups, kernel);
-  const Convolution convolution(x.shape(), shape, stride, dilation, groups);
-  convolution.check_result(y);
+Tensor convolve_filters(const Tensor& x, const Tensor& y, const Shape& /*kernel*/,
+                        const Shape& stride, const Shape& dilation, int64_t groups,
+                        const Shape& shape) {
+  check_same_device(x.device(), y.device());
+  const Convolution convolution(shape, y.shape(), stride, dilation, groups);
   const Precision precision(x, y);
   const Sharing sharing = convolution.sharing(x.device(), false);
   std::vector<std::optional<Tensor>> totals(sharing.parts);
@@ -234,8 +188,8 @@ Tensor convolve_filters(const Tensor& x, const Tensor& y, const Shape& kernel, c
     total ? void(*total += terms) : void(total = terms);
   };
   convolution.for_each_slab(precision.widened(x), y, sharing, [&](const Slab& slab, int part) {
-    add(totals[part], native::matmul(convolution.channel_matrices(slab.results),
-                                     matrix_transpose(convolution.window_matrices(slab))));
+    add(totals[part], opweave::matmul(convolution.channel_matrices(slab.results),
+                                      matrix_transpose(convolution.window_matrices(slab))));
   });
   if (!totals[0]) return zeros(shape, precision.result, x.device());
   for (int part = 1; part < sharing.parts; ++part) add(totals[0], *totals[part]);

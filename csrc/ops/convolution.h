@@ -7,10 +7,11 @@
 namespace opweave::native {
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Shape& stride, const Shape& dilation,
-                int64_t groups);
+                int64_t groups, const Shape& shape);
 Tensor convolve_transposed(const Tensor& y, const Tensor& weight, const Shape& lengths,
-                           const Shape& stride, const Shape& dilation, int64_t groups);
+                           const Shape& stride, const Shape& dilation, int64_t groups,
+                           const Shape& shape);
 Tensor convolve_filters(const Tensor& x, const Tensor& y, const Shape& kernel, const Shape& stride,
-                        const Shape& dilation, int64_t groups);
+                        const Shape& dilation, int64_t groups, const Shape& shape);
 
 }  // namespace opweave::native

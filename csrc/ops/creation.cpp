@@ -81,27 +81,6 @@ Scalar narrowed(Wide whole) {
   return whole < 0 ? Scalar(static_cast<int64_t>(whole)) : Scalar(static_cast<uint64_t>(whole));
 }
 
-int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar& step) {
-  if (!step.as<bool>()) fail(Error::Kind::value, "step cannot be zero");
-  const bool has_whole_ends = is_whole(start) && is_whole(stop);
-  double length;  // Exact for all that memory can hold.
-  if (has_whole_ends && is_whole(step)) {
-    const Wide span = widened(stop) - widened(start), stride = widened(step);
-    length = static_cast<double>((span + stride + (stride < 0 ? 1 : -1)) / stride);
-  } else {
-    const double span = has_whole_ends ? static_cast<double>(widened(stop) - widened(start))
-                                       : stop.as<double>() - start.as<double>();
-    const double stride = step.as<double>();
-    // The quotient can underflow, but the start itself is in any range that is not empty.
-    const bool has_start = stride < 0 ? span < 0 : span > 0;
-    length = std::max(std::ceil(span / stride), has_start ? 1.0 : 0.0);
-  }
-  if (!(length < 0x1p63)) {
-    fail(Error::Kind::value, "cannot count from ", start, " to ", stop, " in steps of ", step);
-  }
-  return length > 0 ? static_cast<int64_t>(length) : 0;
-}
-
 // Sets element i of an integer line to start + floor(i * span / steps), exactly.
 void fill_fractions(const Tensor& line, Wide start, Wide span, int64_t steps) {
   const Wide remainder = (span % steps + steps) % steps, quotient = (span - remainder) / steps;
@@ -145,7 +124,6 @@ Complex as_complex(const Scalar& number) {
 
 // `x` with zeros on one side of a diagonal. The mask is a view of one flag for each diagonal.
 Tensor triangle(const Tensor& x, int64_t k, bool keeps_lower) {
-  if (x.ndim() < 2) fail(Error::Kind::value, "expected matrices, but the shape is ", x.shape());
   if (x.size() == 0) return contiguous_copy(x);
   const int64_t rows = x.shape()[x.ndim() - 2], columns = x.shape()[x.ndim() - 1];
   const int64_t count = rows + columns - 1;
@@ -163,16 +141,13 @@ Tensor empty(const Shape& shape, std::optional<DType> dtype, std::optional<Devic
 }
 
 Tensor arange(const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
-              std::optional<DType> dtype, std::optional<Device> device) {
-  if (!stop) return native::arange(0, start, step, dtype, device);
+              std::optional<DType> dtype, std::optional<Device> device, const Shape& shape) {
+  if (!stop) return native::arange(0, start, step, dtype, device, shape);
   const Kind kind = std::max({start.kind(), stop->kind(), step.kind(), Kind::integer});
-  if (kind == Kind::complex) fail(Error::Kind::type, "complex numbers have no order");
   const DType wanted = dtype.value_or(default_dtype(kind));
   const bool wants_integers = kind_of(wanted) == Kind::integer;
   const bool counts_wholes = is_whole(start) && is_whole(step);
-  const Scalar end = counts_wholes ? rounded_to_whole(*stop, step.as<double>() > 0) : *stop;
-  const bool are_whole = counts_wholes && is_whole(end);
-  if (wants_integers && kind == Kind::integer && !are_whole) {
+  if (wants_integers && kind == Kind::integer && !(counts_wholes && is_whole(*stop))) {
     fail(Error::Kind::overflow, "start, stop and step can have at most 64 bits");
   }
   if (wants_integers && !counts_wholes &&
@@ -180,7 +155,7 @@ Tensor arange(const Scalar& start, const std::optional<Scalar>& stop, const Scal
     fail(Error::Kind::value, "cannot count exactly from ", start, " in steps of ", step,
          "; make both of them integers");
   }
-  const int64_t length = range_length(start, end, step);
+  const int64_t length = shape[0];
 
   if (wants_integers && counts_wholes) {
     const Wide last = widened(start) + (length - 1) * widened(step);
@@ -188,18 +163,17 @@ Tensor arange(const Scalar& start, const std::optional<Scalar>& stop, const Scal
       fail(Error::Kind::overflow, "the range up to ", *stop, " does not fit ", wanted);
     }
     if (length > 0) narrowed(last).to(wanted);
-    const Tensor line = native::empty({length}, wanted, device);
+    const Tensor line = native::empty(shape, wanted, device);
     count_up(line, start, static_cast<uint64_t>(widened(step)));
     return line;
   }
-  const Tensor line = native::empty({length}, wants_integers ? DType::float64 : wanted, device);
+  const Tensor line = native::empty(shape, wants_integers ? DType::float64 : wanted, device);
   fill_ramp(line, start.as<double>(), length > 1 ? step.as<double>() : 0.0);
   return wants_integers ? as_integers(line, wanted) : line;
 }
 
 Tensor linspace(const Scalar& start, const Scalar& stop, int64_t num, std::optional<DType> dtype,
                 std::optional<Device> device, bool endpoint) {
-  if (num < 0) fail(Error::Kind::value, "num cannot be negative, as ", num, " is");
   const DType widest = default_dtype(std::max({start.kind(), stop.kind(), Kind::floating}));
   const DType wanted = dtype.value_or(widest);
   check_castable(widest, wanted);
@@ -226,11 +200,11 @@ Tensor linspace(const Scalar& start, const Scalar& stop, int64_t num, std::optio
   return line;
 }
 
-Tensor eye(int64_t n_rows, std::optional<int64_t> n_cols, const Scalar& k,
-           std::optional<DType> dtype, std::optional<Device> device) {
+Tensor eye(int64_t n_rows, std::optional<int64_t> /*n_cols*/, const Scalar& k,
+           std::optional<DType> dtype, std::optional<Device> device, const Shape& shape) {
   if (k.kind() > Kind::integer) fail(Error::Kind::type, "k must be an integer, not ", k);
-  const int64_t columns = n_cols.value_or(n_rows);
-  const Tensor result = native::empty({n_rows, columns}, dtype, device);
+  const int64_t columns = shape[1];
+  const Tensor result = native::empty(shape, dtype, device);
   fill(result, 0);
   if (!is_whole(k)) return result;
 
@@ -247,3 +221,33 @@ Tensor tril(const Tensor& x, int64_t k) { return triangle(x, k, true); }
 Tensor triu(const Tensor& x, int64_t k) { return triangle(x, k, false); }
 
 }  // namespace opweave::native
+
+namespace opweave {
+
+int64_t checked::steps(const Scalar& start, const Scalar& given_stop, const Scalar& step) {
+  using namespace native;
+  if (std::max({start.kind(), given_stop.kind(), step.kind()}) == Kind::complex) {
+    fail(Error::Kind::type, "complex numbers have no order");
+  }
+  if (!step.as<bool>()) fail(Error::Kind::value, "step cannot be zero");
+  const bool counts_wholes = is_whole(start) && is_whole(step);
+  const Scalar stop =
+      counts_wholes ? rounded_to_whole(given_stop, step.as<double>() > 0) : given_stop;
+  const bool has_whole_ends = is_whole(start) && is_whole(stop);
+  double length;  // Exact for all that memory can hold.
+  if (has_whole_ends && counts_wholes) {
+    const Wide span = widened(stop) - widened(start), stride = widened(step);
+    length = static_cast<double>((span + stride + (stride < 0 ? 1 : -1)) / stride);
+  } else {
+    const double span = has_whole_ends ? static_cast<double>(widened(stop) - widened(start))
+                                       : stop.as<double>() - start.as<double>();
+    const double stride = step.as<double>();
+    // The quotient can underflow, but the start itself is in any range that is not empty.
+    const bool has_start = stride < 0 ? span < 0 : span > 0;
+    length = std::max(std::ceil(span / stride), has_start ? 1.0 : 0.0);
+  }
+  if (!(length < 0x1p63)) refuse("cannot count from ", start, " to ", stop, " in steps of ", step);
+  return length > 0 ? static_cast<int64_t>(length) : 0;
+}
+
+}  // namespace opweave

@@ -15,17 +15,8 @@ std::pair<Tensor, int> along(const Tensor& x, Axis axis) {
   return {flattened(x), 0};
 }
 
-// Checked in floating point, as the exact total could wrap.
-void check_counts(const Scalar& least, double total) {
-  if (least.is_negative())
-    fail(Error::Kind::value, "repeats cannot be negative, as ", least, " is");
-  if (total >= 0x1p62) fail(Error::Kind::value, "the repeated axis would be too long");
-}
-
 // A copy of a view in which each element is followed by a new axis with a stride of 0.
-Tensor repeat_evenly(const Tensor& x, const Scalar& repeats, int axis) {
-  check_counts(repeats, repeats.as<double>() * std::max<int64_t>(x.shape()[axis], 1));
-  const int64_t count = repeats.as<int64_t>();
+Tensor repeat_evenly(const Tensor& x, int64_t count, int axis, const Shape& result) {
   Shape shape;
   Strides strides;
   for (int i = 0; i < x.ndim(); ++i) {
@@ -38,13 +29,19 @@ Tensor repeat_evenly(const Tensor& x, const Scalar& repeats, int axis) {
       strides.push_back(0);
     }
   }
-  Shape result = x.shape();
-  result[axis] *= count;
-  return opweave::reshape(contiguous_copy(x.view(shape, strides)), result);
+  return reshaped(contiguous_copy(x.view(shape, strides)), result);
 }
 
+[[noreturn]] void refuse_count(const Scalar& count) {
+  if (count.is_negative()) checked::refuse("repeats cannot be negative, as ", count, " is");
+  checked::refuse("the repeated axis would be too long");
+}
+
+// The total is checked in floating point, as the exact one could wrap.
 void check_counts(const Tensor& counts) {
-  check_counts(min(counts).item(), sum(counts, std::nullopt, DType::float64).item().as<double>());
+  if (const Scalar least = min(counts).item(); least.is_negative()) refuse_count(least);
+  const Scalar total = sum(counts, std::nullopt, DType::float64).item();
+  if (total.as<double>() >= 0x1p62) refuse_count(total);
 }
 
 // 0 as often as counts[0] says, then 1, and so on. It is a running total of zeros and, where each
@@ -81,22 +78,27 @@ Tensors nonzero(const Tensor& x) {
   return unravel(true_positions(conformed(x, DType::bool_, x.device(), false)), x.shape());
 }
 
-Tensor repeat(const Tensor& x, const Operand& repeats, Axis axis) {
+Tensor repeat(const Tensor& x, const Operand& repeats, Axis axis,
+              const std::optional<Shape>& shape) {
   if (kind_of(repeats.dtype()) != Kind::integer)
     fail(Error::Kind::type, "repeats must be integers, not ", repeats.dtype());
   const auto [source, repeated] = along(x, axis);
+  if (shape) return repeat_evenly(source, repeats.number().as<int64_t>(), repeated, *shape);
   const Shape length{source.shape()[repeated]};
   if (!broadcasts_to(repeats.shape(), length)) {
     fail(Error::Kind::value, "repeats of shape ", repeats.shape(), " do not broadcast to ", length);
   }
-  if (repeats.size() == 1) return repeat_evenly(source, repeats.to_scalar(), repeated);
+  if (repeats.size() == 1) {
+    const Scalar count = repeats.to_scalar();
+    if (!count.fits(DType::int64)) refuse_count(count);
+    return opweave::repeat(x, count.as<int64_t>(), axis);
+  }
   check_same_device(x.device(), repeats.device());
   const Tensor& counts = *repeats.tensor();
   if (source.size() == 0 && counts.size() > 0) {  // The indices could be huge, and all for nothing.
     check_counts(counts);
-    Shape shape = source.shape();
-    shape[repeated] = sum(counts).item().as<int64_t>();
-    return Tensor(shape, x.dtype(), x.device());
+    const int64_t total = sum(counts).item().as<int64_t>();
+    return Tensor(checked::replaced(source.shape(), repeated, {total}), x.dtype(), x.device());
   }
   return gather(select(source, {repeated, repeated_indices(counts)}, Promise::in_range));
 }

@@ -39,11 +39,12 @@ Tensor bincount(const Tensor& labels, const std::optional<Tensor>& weights, int6
   return are_floats ? conformed(totals, weights->dtype(), device, false) : totals;
 }
 
-Tensor one_hot(const Tensor& labels, int64_t num_classes) {
-  if (num_classes < -1) checked::refuse("num_classes is -1 or a count, not ", num_classes);
-  const int64_t count = num_classes == -1 ? class_count(labels) : num_classes;
-  const Tensor column = expand_dims(bounded(labels, 0, count - 1), {-1});
-  const Tensor result(checked::joined<Shape>(labels.shape(), count), DType::int64, labels.device());
+Tensor one_hot(const Tensor& labels, int64_t num_classes, const std::optional<Shape>& shape) {
+  const int64_t count = shape ? num_classes : class_count(labels);
+  const Tensor column =
+      checked::view(bounded(labels, 0, count - 1), {checked::Ellipsis(), checked::NewAxis()});
+  const Tensor result(shape.value_or(checked::joined<Shape>(labels.shape(), count)), DType::int64,
+                      labels.device());
   const Tensor classes = arange(count, std::nullopt, 1, DType::int64, labels.device());
   return equal(column, classes, &result);
 }

@@ -13,11 +13,12 @@ namespace {
 
 // One axis of the source, and the part of it that a negative width has not cropped.
 struct Extension {
-  Extension(const Tensor& x, const Shape& widths, int pair)
-      : axis(x.ndim() - 1 - pair), length(x.shape()[axis]), before(widths[2 * pair]) {
+  Extension(const Tensor& x, const Shape& widths, int pair, const Shape& result)
+      : axis(x.ndim() - 1 - pair),
+        length(x.shape()[axis]),
+        before(widths[2 * pair]),
+        padded(result[axis]) {
     const int64_t after = widths[2 * pair + 1];
-    padded = checked::add(checked::add(length, before), after);
-    if (padded < 0) checked::refuse("pad ", widths, " crops more than shape ", x.shape(), " has");
     first = std::max<int64_t>(checked::subtract(0, before), 0);
     kept = std::max<int64_t>(std::min(length, checked::add(length, after)), first) - first;
   }
@@ -37,9 +38,8 @@ struct Extension {
   int64_t length, before, padded, first, kept;
 };
 
-Tensor pad_with(const Tensor& x, std::span<const Extension> extensions, const Scalar& value) {
-  Shape shape = x.shape();
-  for (const Extension& each : extensions) shape[each.axis] = each.padded;
+Tensor pad_with(const Tensor& x, std::span<const Extension> extensions, const Scalar& value,
+                const Shape& shape) {
   const Tensor result = fill_constant(shape, x.dtype(), value, x.device());
   Tensor source = x, interior = result;
   for (const Extension& each : extensions) {
@@ -65,19 +65,17 @@ Tensor pad_from_itself(const Tensor& x, const Extension& each, std::string_view 
 }  // namespace
 
 Tensor pad(const Tensor& x, const Shape& widths, std::string_view mode,
-           const std::optional<Scalar>& value) {
-  if (widths.size() % 2 != 0 || widths.size() > 2 * x.ndim()) {
-    checked::refuse("pad must be a pair for each of up to ", x.ndim(), " axes, not ", widths);
-  }
+           const std::optional<Scalar>& value, const Shape& shape) {
   if (mode != "constant" && value && value->as<bool>()) {
     checked::refuse("a value needs mode 'constant', not '", mode, "'");
   }
   std::vector<Extension> extensions;
   for (int pair = 0; pair < widths.size() / 2; ++pair) {
     if (widths[2 * pair] != 0 || widths[2 * pair + 1] != 0)
-      extensions.emplace_back(x, widths, pair);
+      extensions.emplace_back(x, widths, pair, shape);
   }
-  if (mode == "constant" || extensions.empty()) return pad_with(x, extensions, value.value_or(0));
+  if (mode == "constant" || extensions.empty())
+    return pad_with(x, extensions, value.value_or(0), shape);
   Tensor result = x;
   for (const Extension& each : extensions) result = pad_from_itself(result, each, mode);
   return result;

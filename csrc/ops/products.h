@@ -5,8 +5,8 @@
 
 namespace opweave::native {
 
-Tensor matmul(const Tensor& x1, const Tensor& x2);
-Tensor tensordot(const Tensor& x1, const Tensor& x2, const AxisPairs& axes);
+Tensor matmul(const Tensor& x1, const Tensor& x2, const Shape& shape);
+Tensor tensordot(const Tensor& x1, const Tensor& x2, const AxisPairs& axes, const Shape& shape);
 Tensor vecdot(const Tensor& x1, const Tensor& x2, int64_t axis);
 
 }  // namespace opweave::native

@@ -4,10 +4,6 @@
 namespace opweave::native {
 
 Tensor reduce_as(const Tensor& x, const Tensor& target, std::optional<DType> dtype) {
-  if (!broadcasts_to(target.shape(), x.shape())) {
-    fail(Error::Kind::value, "the target's shape ", target.shape(), " does not broadcast to ",
-         x.shape());
-  }
   const int added = x.ndim() - target.ndim();
   Shape axes;
   for (int axis = 0; axis < x.ndim(); ++axis) {

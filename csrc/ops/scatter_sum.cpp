@@ -5,7 +5,6 @@
 #include "cuda/scatter_sum.h"
 #include "ops/called.h"
 #include "ops/sort.h"
-#include "ops/views.h"
 
 namespace opweave {
 
@@ -27,20 +26,18 @@ Tensor scatter_sum(const Tensor& terms, const Tensor& positions, const Shape& ax
     last.push_back(terms.ndim() - axes.size() + last.size());
   }
   std::sort(own.begin(), own.end());
-  const Tensor moved = native::moveaxis(terms, own, last);
+  const Tensor moved = moveaxis(terms, own, last);
   for (const int64_t axis : own) length *= terms.shape()[axis];
 
   const Tensor sums({terms.size() / length, length}, terms.dtype(), terms.device());
-  const auto as_matrix = [&](const Tensor& rows) {
-    return native::reshape(dense(rows), sums.shape(), std::nullopt);
-  };
-  const Tensor places = as_matrix(native::moveaxis(positions, own, last));
+  const auto as_matrix = [&](const Tensor& rows) { return reshape(dense(rows), sums.shape()); };
+  const Tensor places = as_matrix(moveaxis(positions, own, last));
   if (sums.device().is_cuda()) {
     cuda::scatter_sum(sums, as_matrix(moved), places, native::argsort(places, 1, false, true));
   } else {
     cpu::scatter_sum(sums, as_matrix(moved), places);
   }
-  return native::moveaxis(native::reshape(sums, moved.shape(), std::nullopt), last, own);
+  return moveaxis(reshape(sums, moved.shape()), last, own);
 }
 
 }  // namespace opweave

@@ -118,9 +118,6 @@ Tensor rearranged(const Tensor& x, const Tensor& sorter) {
   if (kind_of(sorter.dtype()) != Kind::integer) {
     fail(Error::Kind::type, "sorter must hold integers, not ", sorter.dtype());
   }
-  if (sorter.shape() != x.shape()) {
-    fail(Error::Kind::value, "sorter has shape ", sorter.shape(), ", but x1 has ", x.shape());
-  }
   return gather(select(x, {0, sorter}, Promise::none));
 }
 
@@ -128,8 +125,6 @@ Tensor rearranged(const Tensor& x, const Tensor& sorter) {
 
 Tensor searchsorted(const Operand& x1, const Operand& x2, std::string_view side,
                     const std::optional<Tensor>& sorter) {
-  if (x1.shape().size() != 1)
-    fail(Error::Kind::value, "x1 must be 1-D, but has shape ", x1.shape());
   if (x2.tensor()) check_same_device(x1.device(), x2.device());
   const Tensor sorted = sorter ? rearranged(*x1.tensor(), *sorter) : *x1.tensor();
   const bool is_left = side == "left";

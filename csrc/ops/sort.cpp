@@ -14,9 +14,14 @@ namespace {
 // Selection is quicker than a radix sort where it keeps at most one element in so many.
 constexpr int64_t kSparsest = 16;
 
+Tensor moved(const Tensor& x, int from, int to) {
+  return from == to ? x : opweave::moveaxis(x, {from}, {to});
+}
+
 // With `axis` last. Any byte of a bool but zero is true, and a conversion makes them all one.
 Tensor as_rows(const Tensor& x, int axis) {
-  return dense(moveaxis(x.dtype() == DType::bool_ ? converted(x, DType::uint8) : x, {axis}, {-1}));
+  return dense(
+      moved(x.dtype() == DType::bool_ ? converted(x, DType::uint8) : x, axis, x.ndim() - 1));
 }
 
 Tensor sorted(const Tensor& x, Axis axis, bool descending, Sorted gives) {
@@ -28,7 +33,7 @@ Tensor sorted(const Tensor& x, Axis axis, bool descending, Sorted gives) {
   const Tensor rows = as_rows(x, along);
   const Tensor result(rows.shape(), dtype, x.device());
   (x.device().is_cuda() ? cuda::sort : cpu::sort)({rows, result, gives, descending});
-  return dense(moveaxis(result, {-1}, {along}));
+  return dense(moved(result, x.ndim() - 1, along));
 }
 
 Tensor extreme_positions(const Tensor& x, int64_t k, int axis, bool largest) {
@@ -39,7 +44,7 @@ Tensor extreme_positions(const Tensor& x, int64_t k, int axis, bool largest) {
     shape[shape.size() - 1] = k;
     const Tensor positions(shape, DType::int64);
     cpu::select_extremes({rows, positions, Sorted::positions, largest});
-    return moveaxis(positions, {-1}, {axis});
+    return moved(positions, x.ndim() - 1, axis);
   }
   if (!largest) return sliced(sorted(x, axis, false, Sorted::positions), axis, 0, k);
   // A descending sort would put NaN last. Reversing twice keeps equal elements in their order.
@@ -60,9 +65,6 @@ Tensor argsort(const Tensor& x, Axis axis, bool descending, bool /*stable*/) {
 std::array<Tensor, 2> topk(const Tensor& x, int64_t k, int64_t axis, bool largest,
                            bool /*sorted*/) {
   const int along = normalize_axis(axis, x.ndim());
-  if (k < 0 || k > x.shape()[along]) {
-    fail(Error::Kind::value, "k must be from 0 to ", x.shape()[along], ", not ", k);
-  }
   const Tensor indices = dense(extreme_positions(x, k, along, largest));
   return {native::take_along_axis(x, indices, along), indices};
 }

@@ -6,24 +6,6 @@
 namespace opweave::native {
 namespace {
 
-Shape with_inferred_length(const Tensor& x, const Shape& shape) {
-  Shape result = shape;
-  int64_t* unknown = std::find(result.begin(), result.end(), -1);
-  if (unknown != result.end()) {
-    if (std::count(unknown, result.end(), -1) > 1) {
-      fail(Error::Kind::value, "shape ", shape, " has more than one -1");
-    }
-    *unknown = 1;
-    const int64_t others = checked_size(result, 1);
-    if (others == 0) fail(Error::Kind::value, "the -1 in shape ", shape, " could be any length");
-    *unknown = x.size() / others;
-  }
-  if (checked_size(result, itemsize(x.dtype())) != x.size()) {
-    fail(Error::Kind::value, "cannot reshape ", x.shape(), " to ", shape);
-  }
-  return result;
-}
-
 // Strides that give `x` the new shape, if there are any. From the innermost axis outward, each new
 // axis is cut from a run of old axes that are evenly spaced in memory.
 std::optional<Strides> strides_as(const Tensor& x, const Shape& shape) {
@@ -49,90 +31,48 @@ std::optional<Strides> strides_as(const Tensor& x, const Shape& shape) {
   return strides;
 }
 
-// Keeps the first element along each of the axes.
-Tensor without_axes(const Tensor& x, AxisSet dropped) {
-  Shape shape;
-  Strides strides;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (dropped[axis]) continue;
-    shape.push_back(x.shape()[axis]);
-    strides.push_back(x.strides()[axis]);
-  }
-  return x.view(std::move(shape), std::move(strides));
-}
-
 }  // namespace
 
-Tensor reshape(const Tensor& x, const Shape& shape, std::optional<bool> copy) {
-  const Shape result = with_inferred_length(x, shape);
+Tensor reshape(const Tensor& x, const Shape& /*asked*/, std::optional<bool> copy,
+               const Shape& shape) {
   if (copy != true) {
-    if (std::optional<Strides> strides = strides_as(x, result))
-      return x.view(result, std::move(*strides));
+    if (std::optional<Strides> strides = strides_as(x, shape))
+      return x.view(shape, std::move(*strides));
     if (copy == false) {
       fail(Error::Kind::value, "this tensor's strides need a copy for shape ", shape,
            ", but copy=False");
     }
   }
-  return contiguous_copy(x).view(result, contiguous_strides(result, itemsize(x.dtype())));
+  return contiguous_copy(x).view(shape, contiguous_strides(shape, itemsize(x.dtype())));
 }
 
-Tensor permute_dims(const Tensor& x, const Axes& axes) {
-  const int ndim = x.ndim();
-  if (static_cast<int>(axes.among(ndim).count()) != ndim) {
-    fail(Error::Kind::value, "axes ", axes.listed(), " must name each of the ", ndim, " axes");
-  }
-  Shape shape;
-  Strides strides;
-  for (int i = 0; i < ndim; ++i) {
-    const int axis = axes.all() ? ndim - 1 - i : normalize_axis(axes.listed()[i], ndim);
-    shape.push_back(x.shape()[axis]);
-    strides.push_back(x.strides()[axis]);
-  }
-  return x.view(std::move(shape), std::move(strides));
+Tensor permute_dims(const Tensor& x, const Axes& axes, const Shape& shape) {
+  const auto stride_of = [&](int64_t axis) { return checked::item(x.strides(), axis); };
+  return x.view(shape, axes.all() ? checked::part(x.strides(), {.step = -1})
+                                  : checked::each<Strides>(axes.listed(), stride_of));
 }
 
 Tensor matrix_transpose(const Tensor& x) {
-  if (x.ndim() < 2) fail(Error::Kind::value, "expected matrices, but the shape is ", x.shape());
-  return moveaxis(x, {-1}, {-2});
+  Shape shape = x.shape();
+  Strides strides = x.strides();
+  std::iter_swap(shape.end() - 2, shape.end() - 1);
+  std::iter_swap(strides.end() - 2, strides.end() - 1);
+  return x.view(std::move(shape), std::move(strides));
 }
 
-Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination) {
-  if (source.size() != destination.size()) {
-    fail(Error::Kind::value, "source ", source, " and destination ", destination,
-         " must have as many axes");
-  }
-  const int ndim = x.ndim();
-  const AxisSet moved = Axes(source).among(ndim), taken = Axes(destination).among(ndim);
-  Shape order = Shape::filled(ndim, 0);
-  for (int i = 0; i < source.size(); ++i) order[normalize_axis(destination[i], ndim)] = source[i];
-  for (int axis = 0, place = 0; axis < ndim; ++axis) {
-    if (moved[axis]) continue;
-    while (taken[place]) ++place;
-    order[place++] = axis;
-  }
-  return permute_dims(x, order);
+Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination,
+                const Shape& shape) {
+  const auto stride_of = [&](int64_t axis) { return checked::item(x.strides(), axis); };
+  return x.view(shape, checked::inserted(checked::without(x.strides(), source), destination,
+                                         checked::each<Strides>(source, stride_of)));
 }
 
-Tensor expand_dims(const Tensor& x, const Shape& axes) {
-  Shape shape = Shape::filled(x.ndim() + axes.size(), 1);
-  checked_size(shape, 1);  // Before a set of axes is made of too many.
-  const AxisSet added = Axes(axes).among(shape.size());
-  for (int axis = 0, old_axis = 0; axis < shape.size(); ++axis) {
-    if (!added[axis]) shape[axis] = x.shape()[old_axis++];
-  }
-  return reshape(x, shape, false);
+Tensor expand_dims(const Tensor& x, const Shape& /*axes*/, const Shape& shape) {
+  return reshaped(x, shape);
 }
 
-Tensor squeeze(const Tensor& x, const Axes& axes) {
-  AxisSet dropped = axes.among(x.ndim());
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (!dropped[axis] || x.shape()[axis] == 1) continue;
-    if (!axes.all()) {
-      fail(Error::Kind::value, "axis ", axis, " of shape ", x.shape(), " does not have length 1");
-    }
-    dropped[axis] = false;
-  }
-  return without_axes(x, dropped);
+Tensor squeeze(const Tensor& x, const Axes& /*axes*/, const Shape& shape) {
+  return reshaped(x, shape);
 }
 
 Tensor flip(const Tensor& x, const Axes& axes) {
@@ -148,33 +88,27 @@ Tensor flip(const Tensor& x, const Axes& axes) {
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
-  if (!broadcasts_to(x.shape(), shape)) {
-    fail(Error::Kind::value, "cannot broadcast shape ", x.shape(), " to ", shape);
-  }
   Strides strides;
   for (int axis = 0; axis < shape.size(); ++axis)
     strides.push_back(x.broadcast_stride(axis, shape.size()));
   return x.view(shape, std::move(strides), 0, Access::read_only);
 }
 
-Tensors broadcast_arrays(const Tensors& arrays) {
-  Shape shape;
-  for (const Tensor& x : arrays) shape = broadcast_shapes(shape, x.shape());
-  Tensors results;
-  for (const Tensor& x : arrays) results.push_back(x.shape() == shape ? x : broadcast_to(x, shape));
-  return results;
+Tensors broadcast_arrays(const Tensors& arrays, const Shapes& shapes) {
+  return checked::each<Tensors>(arrays, [&](const Tensor& x) {
+    return x.shape() == shapes[0] ? x : native::broadcast_to(x, shapes[0]);
+  });
 }
 
-Tensors unstack(const Tensor& x, int64_t axis) {
+Tensors unstack(const Tensor& x, int64_t axis, const Shapes& shapes) {
   const int along = normalize_axis(axis, x.ndim());
   Tensors parts;
-  if (std::cmp_greater(x.shape()[along], parts.max_size()))
-    fail(Error::Kind::memory, "cannot make ", x.shape()[along], " tensors");
-  parts.reserve(x.shape()[along]);
+  parts.reserve(shapes.size());
   // Single elements never share the memory of `x`, as in indexing.
   const Tensor source = x.ndim() == 1 ? contiguous_copy(x) : x;
-  for (int64_t i = 0; i < x.shape()[along]; ++i) {
-    parts.push_back(without_axes(sliced(source, along, i, 1), AxisSet().set(along)));
+  const Strides strides = checked::without(source.strides(), {along});
+  for (int64_t i = 0; i < std::ssize(shapes); ++i) {
+    parts.push_back(sliced(source, along, i, 1).view(shapes[i], strides));
   }
   return parts;
 }

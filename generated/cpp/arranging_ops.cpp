@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/arranging.h"
 #include "ops/checked.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -61,12 +62,57 @@ const OpDefinition diff{
 
 Tensor concat(const Tensors& arrays, Axis axis) {
   for (const Tensor& item_ : arrays) definitions::concat.checked(item_.dtype());
-  return native::concat(arrays, axis);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(arrays) > 0)) {
+      checked::refuse("expected at least one tensor");
+    }
+    const auto first = (checked::is_none(axis) ? Shape{0} : checked::item(arrays, 0).shape());
+    const auto along = (
+        checked::is_none(axis) ? 0
+        : checked::axis_index(checked::given(axis), checked::length(first)));
+    const auto others = checked::without(first, Shape{along});
+    const auto unlike = checked::each<Tensors>(
+        arrays,
+        [&](const auto& x) {
+            return (!checked::is_none(axis))
+            && (
+                (checked::length(x.shape()) != checked::length(first))
+                || (checked::without(x.shape(), Shape{along}) != others)); },
+        [&](const auto& x) { return x; });
+    if (!(checked::length(unlike) == 0)) {
+      checked::refuse(
+          "shapes ", first, " and ", checked::item(unlike, 0).shape(),
+          " may differ only in the length of axis ", along);
+    }
+    return checked::replaced(
+        first, along,
+        Shape{
+            checked::sum(
+                checked::each<Shape>(
+                    arrays,
+                    [&](const auto& x2) {
+                        return checked::is_none(axis) ? x2.size()
+                        : checked::item(x2.shape(), along); }))});
+  });
+  return call_shaped<native::concat>(declared_, arrays, axis);
 }
 
 Tensor stack(const Tensors& arrays, int64_t axis) {
   for (const Tensor& item_ : arrays) definitions::stack.checked(item_.dtype());
-  return native::stack(arrays, axis);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(arrays) > 0)) {
+      checked::refuse("expected at least one tensor");
+    }
+    const auto first = checked::item(arrays, 0).shape();
+    const auto unlike = checked::each<Tensors>(
+        arrays, [&](const auto& x) { return x.shape() != first; },
+        [&](const auto& x) { return x; });
+    if (!(checked::length(unlike) == 0)) {
+      checked::refuse("shapes ", first, " and ", checked::item(unlike, 0).shape(), " differ");
+    }
+    return checked::inserted(first, Shape{axis}, Shape{checked::length(arrays)});
+  });
+  return call_shaped<native::stack>(declared_, arrays, axis);
 }
 
 Tensors split_at(const Operand& x, const Shape& indices, int64_t axis) {
@@ -88,20 +134,61 @@ Tensors split_at(const Operand& x, const Shape& indices, int64_t axis) {
 
 Tensor roll(const Operand& x, const Shape& shift, const Axes& axis) {
   definitions::roll.checked(result_type({x}));
-  return native::roll(x.to_tensor(), shift, axis);
+  const auto declared_ = shape_rule([&] {
+    return x.shape();
+  });
+  return call_shaped<native::roll>(declared_, x.to_tensor(), shift, axis);
 }
 
 Tensor tile(const Operand& x, const Shape& repetitions) {
   definitions::tile.checked(result_type({x}));
-  return native::tile(x.to_tensor(), repetitions);
+  const auto declared_ = shape_rule([&] {
+    if (!checked::all(checked::each<Shape>(repetitions, [&](const auto& n) { return n >= 0; }))) {
+      checked::refuse("repetitions ", repetitions, " has a negative count");
+    }
+    const auto extra = checked::subtract(checked::length(repetitions), checked::length(x.shape()));
+    const auto lengths = checked::joined<Shape>(checked::repeated(Shape{1}, extra), x.shape());
+    const auto counts = checked::joined<Shape>(
+        checked::repeated(Shape{1}, checked::subtract(0, extra)), repetitions);
+    return checked::each<Shape>(
+        checked::range(checked::length(lengths)),
+        [&](const auto& i) {
+            return checked::multiply(checked::item(lengths, i), checked::item(counts, i)); });
+  });
+  return call_shaped<native::tile>(declared_, x.to_tensor(), repetitions);
 }
 
 Tensor diff(
     const Operand& x, int64_t axis, int64_t n, const std::optional<Operand>& prepend,
     const std::optional<Operand>& append) {
   definitions::diff.checked(result_type({x, prepend.value_or(false), append.value_or(false)}));
-  return native::diff(
-      tensor_among(x, {x, prepend.value_or(false), append.value_or(false)}), axis, n,
+  const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_index(axis, checked::length(x.shape()));
+    if (!(n >= 0)) {
+      checked::refuse("n cannot be negative, as ", n, " is");
+    }
+    const auto before = (
+        checked::is_none(prepend) ? 0
+        : (
+            (checked::length(checked::given(prepend).shape()) == checked::length(x.shape()))
+            ? checked::item(checked::given(prepend).shape(), along) : 1));
+    const auto after = (
+        checked::is_none(append) ? 0
+        : (
+            (checked::length(checked::given(append).shape()) == checked::length(x.shape()))
+            ? checked::item(checked::given(append).shape(), along) : 1));
+    return checked::replaced(
+        x.shape(), along,
+        Shape{
+            checked::max(
+                Shape{
+                    checked::subtract(
+                        checked::add(checked::add(before, checked::item(x.shape(), along)), after),
+                        n),
+                    0})});
+  });
+  return call_shaped<native::diff>(
+      declared_, tensor_among(x, {x, prepend.value_or(false), append.value_or(false)}), axis, n,
       tensor_among(prepend, {x, prepend.value_or(false), append.value_or(false)}),
       tensor_among(append, {x, prepend.value_or(false), append.value_or(false)}));
 }

@@ -3,6 +3,7 @@
 #include "cpp/ops.h"
 #include "cpu/isa.h"
 #include "ops/native.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -34,7 +35,10 @@ const OpDefinition stop_gradient{
 Tensor astype(const Operand& x, DType dtype, bool copy, std::optional<Device> device) {
   definitions::astype.checked(result_type({x}));
   definitions::astype.checked(dtype);
-  return native::astype(x.to_tensor(), dtype, copy, device);
+  const auto declared_ = shape_rule([&] {
+    return x.shape();
+  });
+  return call_shaped<native::astype>(declared_, x.to_tensor(), dtype, copy, device);
 }
 
 Tensor stop_gradient(const Operand& x, const Tensor* out) {

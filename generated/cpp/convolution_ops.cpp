@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/convolution.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -168,25 +169,117 @@ Tensor primitives_convolve(
     const Operand& x, const Operand& weight, const Shape& stride, const Shape& dilation,
     int64_t groups) {
   definitions::primitives_convolve.checked(result_type({x, weight}));
-  return native::convolve(
-      tensor_among(x, {x, weight}), tensor_among(weight, {x, weight}), stride, dilation, groups);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(x.shape()) >= 3)
+            && (checked::length(weight.shape()) == checked::length(x.shape())))) {
+      checked::refuse(
+          "shapes ", x.shape(), " and ", weight.shape(), " must have as many axes, and at least 3");
+    }
+    if (!(groups > 0)) {
+      checked::refuse("groups must be positive, not ", groups);
+    }
+    if (
+        !(
+            (checked::remainder(checked::item(weight.shape(), 0), groups) == 0)
+            && (
+                checked::multiply(
+                    checked::item(weight.shape(), 1), groups) == checked::item(x.shape(), 1)))) {
+      checked::refuse(
+          "a weight of shape ", weight.shape(), " does not fit ", checked::item(x.shape(), 1),
+          " channel(s) in ", groups, " group(s)");
+    }
+    return checked::joined<Shape>(
+        checked::item(x.shape(), 0), checked::item(weight.shape(), 0),
+        checked::window_counts(
+            checked::part(x.shape(), checked::Slice{.start = 2}),
+            checked::part(weight.shape(), checked::Slice{.start = 2}), stride, dilation));
+  });
+  return call_shaped<native::convolve>(
+      declared_, tensor_among(x, {x, weight}), tensor_among(weight, {x, weight}), stride, dilation,
+      groups);
 }
 
 Tensor primitives_convolve_transposed(
     const Operand& y, const Operand& weight, const Shape& lengths, const Shape& stride,
     const Shape& dilation, int64_t groups) {
   definitions::primitives_convolve_transposed.checked(result_type({y, weight}));
-  return native::convolve_transposed(
-      tensor_among(y, {y, weight}), tensor_among(weight, {y, weight}), lengths, stride, dilation,
-      groups);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(y.shape()) >= 3)
+            && (checked::length(weight.shape()) == checked::length(y.shape())))) {
+      checked::refuse(
+          "shapes ", y.shape(), " and ", weight.shape(), " must have as many axes, and at least 3");
+    }
+    if (!(groups > 0)) {
+      checked::refuse("groups must be positive, not ", groups);
+    }
+    if (!(checked::remainder(checked::item(weight.shape(), 0), groups) == 0)) {
+      checked::refuse("a weight of shape ", weight.shape(), " does not fit ", groups, " group(s)");
+    }
+    if (
+        !(
+            (checked::length(lengths) == checked::subtract(checked::length(y.shape()), 2))
+            && (checked::min(lengths) > 0))) {
+      checked::refuse(
+          "lengths must be ", checked::subtract(checked::length(y.shape()), 2),
+          " integer(s) of at least 1, not ", lengths);
+    }
+    const auto counts = checked::window_counts(
+        lengths, checked::part(weight.shape(), checked::Slice{.start = 2}), stride, dilation);
+    const auto fitting = checked::joined<Shape>(
+        checked::item(y.shape(), 0), checked::item(weight.shape(), 0), counts);
+    if (!(y.shape() == fitting)) {
+      checked::refuse("y must have shape ", fitting, ", not ", y.shape());
+    }
+    return checked::joined<Shape>(
+        checked::item(y.shape(), 0), checked::multiply(checked::item(weight.shape(), 1), groups),
+        lengths);
+  });
+  return call_shaped<native::convolve_transposed>(
+      declared_, tensor_among(y, {y, weight}), tensor_among(weight, {y, weight}), lengths, stride,
+      dilation, groups);
 }
 
 Tensor primitives_convolve_filters(
     const Operand& x, const Operand& y, const Shape& kernel, const Shape& stride,
     const Shape& dilation, int64_t groups) {
   definitions::primitives_convolve_filters.checked(result_type({x, y}));
-  return native::convolve_filters(
-      tensor_among(x, {x, y}), tensor_among(y, {x, y}), kernel, stride, dilation, groups);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(x.shape()) >= 3)
+            && (checked::length(y.shape()) == checked::length(x.shape())))) {
+      checked::refuse(
+          "shapes ", x.shape(), " and ", y.shape(), " must have as many axes, and at least 3");
+    }
+    if (!(groups > 0)) {
+      checked::refuse("groups must be positive, not ", groups);
+    }
+    if (
+        !(
+            (checked::remainder(checked::item(x.shape(), 1), groups) == 0)
+            && (checked::remainder(checked::item(y.shape(), 1), groups) == 0))) {
+      checked::refuse(
+          checked::item(x.shape(), 1), " and ", checked::item(y.shape(), 1),
+          " channel(s) do not fit ", groups, " group(s)");
+    }
+    const auto fitting = checked::joined<Shape>(
+        checked::item(x.shape(), 0), checked::item(y.shape(), 1),
+        checked::window_counts(
+            checked::part(x.shape(), checked::Slice{.start = 2}), kernel, stride, dilation));
+    if (!(y.shape() == fitting)) {
+      checked::refuse("y must have shape ", fitting, ", not ", y.shape());
+    }
+    return checked::joined<Shape>(
+        checked::item(y.shape(), 1), checked::quotient(checked::item(x.shape(), 1), groups),
+        kernel);
+  });
+  return call_shaped<native::convolve_filters>(
+      declared_, tensor_among(x, {x, y}), tensor_among(y, {x, y}), kernel, stride, dilation,
+      groups);
 }
 
 }  // namespace opweave

@@ -5,6 +5,7 @@
 #include "ops/arranging.h"
 #include "ops/checked.h"
 #include "ops/creation.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -196,7 +197,10 @@ Tensor ones_like(
 
 Tensor empty(const Shape& shape, std::optional<DType> dtype, std::optional<Device> device) {
   definitions::empty.checked(dtype);
-  return definitions::empty.checked(native::empty(shape, dtype, device));
+  const auto declared_ = shape_rule([&] {
+    return shape;
+  });
+  return definitions::empty.checked(call_shaped<native::empty>(declared_, shape, dtype, device));
 }
 
 Tensor empty_like(
@@ -212,31 +216,60 @@ Tensor arange(
     const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
     std::optional<DType> dtype, std::optional<Device> device) {
   definitions::arange.checked(dtype);
-  return definitions::arange.checked(native::arange(start, stop, step, dtype, device));
+  const auto declared_ = shape_rule([&] {
+    return Shape{
+        checked::is_none(stop) ? checked::steps(0, start, step)
+        : checked::steps(start, checked::given(stop), step)};
+  });
+  return definitions::arange.checked(call_shaped<native::arange>(
+      declared_, start, stop, step, dtype, device));
 }
 
 Tensor linspace(
     const Scalar& start, const Scalar& stop, int64_t num, std::optional<DType> dtype,
     std::optional<Device> device, bool endpoint) {
   definitions::linspace.checked(dtype);
-  return definitions::linspace.checked(native::linspace(start, stop, num, dtype, device, endpoint));
+  const auto declared_ = shape_rule([&] {
+    if (!(num >= 0)) {
+      checked::refuse("num cannot be negative, as ", num, " is");
+    }
+    return Shape{num};
+  });
+  return definitions::linspace.checked(call_shaped<native::linspace>(
+      declared_, start, stop, num, dtype, device, endpoint));
 }
 
 Tensor eye(
     int64_t n_rows, std::optional<int64_t> n_cols, const Scalar& k, std::optional<DType> dtype,
     std::optional<Device> device) {
   definitions::eye.checked(dtype);
-  return definitions::eye.checked(native::eye(n_rows, n_cols, k, dtype, device));
+  const auto declared_ = shape_rule([&] {
+    return Shape{n_rows, checked::is_none(n_cols) ? n_rows : checked::given(n_cols)};
+  });
+  return definitions::eye.checked(call_shaped<native::eye>(
+      declared_, n_rows, n_cols, k, dtype, device));
 }
 
 Tensor tril(const Operand& x, int64_t k) {
   definitions::tril.checked(result_type({x}));
-  return native::tril(x.to_tensor(), k);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    return x.shape();
+  });
+  return call_shaped<native::tril>(declared_, x.to_tensor(), k);
 }
 
 Tensor triu(const Operand& x, int64_t k) {
   definitions::triu.checked(result_type({x}));
-  return native::triu(x.to_tensor(), k);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    return x.shape();
+  });
+  return call_shaped<native::triu>(declared_, x.to_tensor(), k);
 }
 
 Tensor diag(const Operand& x, int64_t k, const Tensor* out) {
@@ -268,7 +301,18 @@ Tensor diag(const Operand& x, int64_t k, const Tensor* out) {
 Tensors meshgrid(const Tensors& arrays, std::string_view indexing) {
   for (const Tensor& item_ : arrays) definitions::meshgrid.checked(item_.dtype());
   check_choice("indexing", indexing, {"xy", "ij"});
-  return native::meshgrid(arrays, indexing);
+  const auto declared_ = shape_rule([&] {
+    const auto sizes = checked::each<Shape>(arrays, [&](const auto& x) { return x.size(); });
+    return checked::repeated(
+        Shapes{
+            (indexing == "xy")
+            ? checked::joined<Shape>(
+                checked::part(sizes, checked::Slice{.start = 1, .step = -1}),
+                checked::part(sizes, checked::Slice{.start = 2}))
+            : sizes},
+        checked::length(arrays));
+  });
+  return call_shaped<native::meshgrid>(declared_, arrays, indexing);
 }
 
 }  // namespace opweave

@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/fft.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -91,28 +92,139 @@ Tensor fft_fftn(
     const Operand& x, const std::optional<Shape>& s, const Axes& axes, std::string_view norm) {
   definitions::fft_fftn.checked(result_type({x}));
   check_choice("norm", norm, {"backward", "ortho", "forward"});
-  return native::fftn(x.to_tensor(), s, axes, norm);
+  const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_indices(axes, checked::length(x.shape()));
+    const auto given = (
+        checked::is_none(s) ? checked::repeated(Shape{-1}, checked::length(along))
+        : checked::given(s));
+    if (!(checked::length(given) == checked::length(along))) {
+      checked::refuse(
+          "s has ", checked::length(given), " length(s), for ", checked::length(along), " axes");
+    }
+    const auto points = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i) {
+            return (checked::item(given, i) == -1)
+            ? checked::item(x.shape(), checked::item(along, i)) : checked::item(given, i); });
+    const auto empty = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i2) { return checked::item(points, i2) < 1; },
+        [&](const auto& i2) { return checked::item(along, i2); });
+    if (!(checked::length(empty) == 0)) {
+      checked::refuse(
+          "the transform along axis ", checked::item(empty, 0), " needs at least one point");
+    }
+    return checked::inserted(checked::without(x.shape(), along), along, points);
+  });
+  return call_shaped<native::fftn>(declared_, x.to_tensor(), s, axes, norm);
 }
 
 Tensor fft_ifftn(
     const Operand& x, const std::optional<Shape>& s, const Axes& axes, std::string_view norm) {
   definitions::fft_ifftn.checked(result_type({x}));
   check_choice("norm", norm, {"backward", "ortho", "forward"});
-  return native::ifftn(x.to_tensor(), s, axes, norm);
+  const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_indices(axes, checked::length(x.shape()));
+    const auto given = (
+        checked::is_none(s) ? checked::repeated(Shape{-1}, checked::length(along))
+        : checked::given(s));
+    if (!(checked::length(given) == checked::length(along))) {
+      checked::refuse(
+          "s has ", checked::length(given), " length(s), for ", checked::length(along), " axes");
+    }
+    const auto points = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i) {
+            return (checked::item(given, i) == -1)
+            ? checked::item(x.shape(), checked::item(along, i)) : checked::item(given, i); });
+    const auto empty = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i2) { return checked::item(points, i2) < 1; },
+        [&](const auto& i2) { return checked::item(along, i2); });
+    if (!(checked::length(empty) == 0)) {
+      checked::refuse(
+          "the transform along axis ", checked::item(empty, 0), " needs at least one point");
+    }
+    return checked::inserted(checked::without(x.shape(), along), along, points);
+  });
+  return call_shaped<native::ifftn>(declared_, x.to_tensor(), s, axes, norm);
 }
 
 Tensor fft_rfftn(
     const Operand& x, const std::optional<Shape>& s, const Axes& axes, std::string_view norm) {
   definitions::fft_rfftn.checked(result_type({x}));
   check_choice("norm", norm, {"backward", "ortho", "forward"});
-  return native::rfftn(x.to_tensor(), s, axes, norm);
+  const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_indices(axes, checked::length(x.shape()));
+    const auto given = (
+        checked::is_none(s) ? checked::repeated(Shape{-1}, checked::length(along))
+        : checked::given(s));
+    if (!(checked::length(given) == checked::length(along))) {
+      checked::refuse(
+          "s has ", checked::length(given), " length(s), for ", checked::length(along), " axes");
+    }
+    if (!(checked::length(along) > 0)) {
+      checked::refuse("a real transform needs at least one axis");
+    }
+    const auto points = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i) {
+            return (checked::item(given, i) == -1)
+            ? checked::item(x.shape(), checked::item(along, i)) : checked::item(given, i); });
+    const auto empty = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i2) { return checked::item(points, i2) < 1; },
+        [&](const auto& i2) { return checked::item(along, i2); });
+    if (!(checked::length(empty) == 0)) {
+      checked::refuse(
+          "the transform along axis ", checked::item(empty, 0), " needs at least one point");
+    }
+    return checked::inserted(
+        checked::without(x.shape(), along), along,
+        checked::joined<Shape>(
+            checked::part(points, checked::Slice{.stop = -1}),
+            checked::add(checked::quotient(checked::item(points, -1), 2), 1)));
+  });
+  return call_shaped<native::rfftn>(declared_, x.to_tensor(), s, axes, norm);
 }
 
 Tensor fft_irfftn(
     const Operand& x, const std::optional<Shape>& s, const Axes& axes, std::string_view norm) {
   definitions::fft_irfftn.checked(result_type({x}));
   check_choice("norm", norm, {"backward", "ortho", "forward"});
-  return native::irfftn(x.to_tensor(), s, axes, norm);
+  const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_indices(axes, checked::length(x.shape()));
+    const auto given = (
+        checked::is_none(s) ? checked::repeated(Shape{-1}, checked::length(along))
+        : checked::given(s));
+    if (!(checked::length(given) == checked::length(along))) {
+      checked::refuse(
+          "s has ", checked::length(given), " length(s), for ", checked::length(along), " axes");
+    }
+    if (!(checked::length(along) > 0)) {
+      checked::refuse("a real transform needs at least one axis");
+    }
+    const auto whole = checked::replaced(
+        x.shape(), checked::item(along, -1),
+        Shape{
+            checked::multiply(
+                2, checked::subtract(checked::item(x.shape(), checked::item(along, -1)), 1))});
+    const auto points = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i) {
+            return (checked::item(given, i) == -1) ? checked::item(whole, checked::item(along, i))
+            : checked::item(given, i); });
+    const auto empty = checked::each<Shape>(
+        checked::range(checked::length(along)),
+        [&](const auto& i2) { return checked::item(points, i2) < 1; },
+        [&](const auto& i2) { return checked::item(along, i2); });
+    if (!(checked::length(empty) == 0)) {
+      checked::refuse(
+          "the transform along axis ", checked::item(empty, 0), " needs at least one point");
+    }
+    return checked::inserted(checked::without(x.shape(), along), along, points);
+  });
+  return call_shaped<native::irfftn>(declared_, x.to_tensor(), s, axes, norm);
 }
 
 Tensor fft_fft(

@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/gathering.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -87,12 +88,22 @@ const OpDefinition primitives_last_sources{
 
 Tensor take(const Operand& x, const Tensor& indices, Axis axis) {
   definitions::take.checked(result_type({x}));
-  return native::take(x.to_tensor(), indices, axis);
+  const auto declared_ = shape_rule([&] {
+    return checked::is_none(axis) ? indices.shape() : checked::replaced(
+        x.shape(), checked::given(axis), indices.shape());
+  });
+  return call_shaped<native::take>(declared_, x.to_tensor(), indices, axis);
 }
 
 Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis) {
   definitions::take_along_axis.checked(result_type({x}));
-  return native::take_along_axis(x.to_tensor(), indices, axis);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(indices.shape()) == checked::length(x.shape()))) {
+      checked::refuse("indices must have as many dimensions as x");
+    }
+    return checked::broadcast(checked::replaced(x.shape(), axis, Shape{1}), indices.shape());
+  });
+  return call_shaped<native::take_along_axis>(declared_, x.to_tensor(), indices, axis);
 }
 
 Tensor index_add(
@@ -307,7 +318,25 @@ Tensors nonzero(const Operand& x) {
 
 Tensor repeat(const Operand& x, const Operand& repeats, Axis axis) {
   definitions::repeat.checked(result_type({x}));
-  return native::repeat(x.to_tensor(), repeats, axis);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            checked::is_none(checked::known_count(repeats))
+            || (checked::given(checked::known_count(repeats)) >= 0))) {
+      checked::refuse("repeats cannot be negative");
+    }
+    const auto source = (checked::is_none(axis) ? Shape{x.size()} : x.shape());
+    const auto along = (
+        checked::is_none(axis) ? 0
+        : checked::axis_index(checked::given(axis), checked::length(x.shape())));
+    return checked::is_none(checked::known_count(repeats)) ? std::nullopt : checked::optional(
+        checked::replaced(
+            source, along,
+            Shape{
+                checked::multiply(
+                    checked::item(source, along), checked::given(checked::known_count(repeats)))}));
+  });
+  return call_shaped<native::repeat>(declared_, x.to_tensor(), repeats, axis);
 }
 
 Tensor primitives_last_sources(const Operand& own, const Operand& indices, const Tensor* out) {

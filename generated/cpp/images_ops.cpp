@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/padding.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -84,7 +85,32 @@ Tensor nn_pad(
     const std::optional<Scalar>& value) {
   definitions::nn_pad.checked(result_type({input}));
   check_choice("mode", mode, {"constant", "reflect", "replicate", "circular", "symmetric"});
-  return native::pad(input.to_tensor(), pad, mode, value);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::remainder(checked::length(pad), 2) == 0)
+            && (checked::length(pad) <= checked::multiply(2, checked::length(input.shape()))))) {
+      checked::refuse(
+          "pad must be a pair for each of up to ", checked::length(input.shape()), " axes, not ",
+          pad);
+    }
+    const auto padded = checked::each<Shape>(
+        checked::range(checked::length(input.shape())),
+        [&](const auto& i) {
+            return checked::add(
+                checked::item(input.shape(), checked::subtract(-1, i)),
+                checked::sum(
+                    checked::part(
+                        pad,
+                        checked::Slice{
+                            .start = checked::multiply(2, i),
+                            .stop = checked::add(checked::multiply(2, i), 2)}))); });
+    if (!checked::all(checked::each<Shape>(padded, [&](const auto& n) { return n >= 0; }))) {
+      checked::refuse("pad ", pad, " crops more than shape ", input.shape(), " has");
+    }
+    return checked::part(padded, checked::Slice{.step = -1});
+  });
+  return call_shaped<native::pad>(declared_, input.to_tensor(), pad, mode, value);
 }
 
 Tensor nn_unfold(

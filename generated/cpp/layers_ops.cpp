@@ -5,6 +5,7 @@
 #include "ops/checked.h"
 #include "ops/labels.h"
 #include "ops/parameters.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -101,7 +102,14 @@ Tensor nn_dropout(const Operand& input, double p, bool training, Seed seed, cons
 
 Tensor nn_one_hot(const Operand& tensor, int64_t num_classes) {
   definitions::nn_one_hot.checked(result_type({tensor}));
-  return native::one_hot(tensor.to_tensor(), num_classes);
+  const auto declared_ = shape_rule([&] {
+    if (!(num_classes >= -1)) {
+      checked::refuse("num_classes is -1 or a count, not ", num_classes);
+    }
+    return (num_classes == -1) ? std::nullopt : checked::optional(
+        checked::joined<Shape>(tensor.shape(), num_classes));
+  });
+  return call_shaped<native::one_hot>(declared_, tensor.to_tensor(), num_classes);
 }
 
 Tensor nn_embedding(

@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/linalg.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -215,17 +216,61 @@ Tensor linalg_trace(
 
 Tensor linalg_inv(const Operand& x) {
   definitions::linalg_inv.checked(result_type({x}));
-  return native::inv(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return x.shape();
+  });
+  return call_shaped<native::inv>(declared_, x.to_tensor());
 }
 
 Tensor linalg_solve(const Operand& x1, const Operand& x2) {
   definitions::linalg_solve.checked(result_type({x1, x2}));
-  return native::solve(tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}));
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x1.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x1.shape());
+    }
+    if (!(checked::item(x1.shape(), -2) == checked::item(x1.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x1.shape());
+    }
+    const auto fits = (
+        (checked::length(x2.shape()) > 0)
+        && (
+            checked::item(
+                x2.shape(),
+                checked::max(
+                    Shape{
+                        checked::subtract(checked::length(x2.shape()), 2),
+                        0})) == checked::item(x1.shape(), -1)));
+    if (!fits) {
+      checked::refuse("cannot solve with shapes ", x1.shape(), " and ", x2.shape());
+    }
+    return checked::joined<Shape>(
+        checked::broadcast(
+            checked::part(x1.shape(), checked::Slice{.stop = -2}),
+            checked::part(x2.shape(), checked::Slice{.stop = -2})),
+        checked::part(x2.shape(), checked::Slice{.start = -2}));
+  });
+  return call_shaped<native::solve>(
+      declared_, tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}));
 }
 
 Tensor linalg_matrix_power(const Operand& x, int64_t n) {
   definitions::linalg_matrix_power.checked(result_type({x}));
-  return native::matrix_power(x.to_tensor(), n);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return x.shape();
+  });
+  return call_shaped<native::matrix_power>(declared_, x.to_tensor(), n);
 }
 
 Tensor linalg_pinv(const Operand& x, const std::optional<Operand>& rtol, const Tensor* out) {
@@ -261,38 +306,106 @@ Tensor linalg_pinv(const Operand& x, const std::optional<Operand>& rtol, const T
 
 Tensor linalg_det(const Operand& x) {
   definitions::linalg_det.checked(result_type({x}));
-  return native::det(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return checked::part(x.shape(), checked::Slice{.stop = -2});
+  });
+  return call_shaped<native::det>(declared_, x.to_tensor());
 }
 
 std::array<Tensor, 2> linalg_slogdet(const Operand& x) {
   definitions::linalg_slogdet.checked(result_type({x}));
-  return native::slogdet(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return std::array{
+        checked::part(x.shape(), checked::Slice{.stop = -2}),
+        checked::part(x.shape(), checked::Slice{.stop = -2})};
+  });
+  return call_shaped<native::slogdet>(declared_, x.to_tensor());
 }
 
 Tensor linalg_cholesky(const Operand& x, bool upper) {
   definitions::linalg_cholesky.checked(result_type({x}));
-  return native::cholesky(x.to_tensor(), upper);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return x.shape();
+  });
+  return call_shaped<native::cholesky>(declared_, x.to_tensor(), upper);
 }
 
 std::array<Tensor, 2> linalg_qr(const Operand& x, std::string_view mode) {
   definitions::linalg_qr.checked(result_type({x}));
   check_choice("mode", mode, {"reduced", "complete"});
-  return native::qr(x.to_tensor(), mode);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    const auto k = (
+        (mode == "complete") ? checked::item(x.shape(), -2)
+        : checked::min(checked::part(x.shape(), checked::Slice{.start = -2})));
+    return std::array{
+        checked::joined<Shape>(checked::part(x.shape(), checked::Slice{.stop = -1}), k),
+        checked::joined<Shape>(
+            checked::part(x.shape(), checked::Slice{.stop = -2}), k, checked::item(x.shape(), -1))};
+  });
+  return call_shaped<native::qr>(declared_, x.to_tensor(), mode);
 }
 
 std::array<Tensor, 2> linalg_eigh(const Operand& x) {
   definitions::linalg_eigh.checked(result_type({x}));
-  return native::eigh(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return std::array{checked::part(x.shape(), checked::Slice{.stop = -1}), x.shape()};
+  });
+  return call_shaped<native::eigh>(declared_, x.to_tensor());
 }
 
 Tensor linalg_eigvalsh(const Operand& x) {
   definitions::linalg_eigvalsh.checked(result_type({x}));
-  return native::eigvalsh(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return checked::part(x.shape(), checked::Slice{.stop = -1});
+  });
+  return call_shaped<native::eigvalsh>(declared_, x.to_tensor());
 }
 
 std::array<Tensor, 2> linalg_eig(const Operand& x) {
   definitions::linalg_eig.checked(result_type({x}));
-  return native::eig(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
+      checked::refuse("expected square matrices, but the shape is ", x.shape());
+    }
+    return std::array{checked::part(x.shape(), checked::Slice{.stop = -1}), x.shape()};
+  });
+  return call_shaped<native::eig>(declared_, x.to_tensor());
 }
 
 Tensor linalg_eigvals(const Operand& x, const Tensor* out) {
@@ -303,12 +416,33 @@ Tensor linalg_eigvals(const Operand& x, const Tensor* out) {
 
 std::array<Tensor, 3> linalg_svd(const Operand& x, bool full_matrices) {
   definitions::linalg_svd.checked(result_type({x}));
-  return native::svd(x.to_tensor(), full_matrices);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    const auto items = checked::at_least(x.shape(), 2);
+    const auto batch = checked::part(items, checked::Slice{.stop = -2});
+    const auto m = checked::item(items, -2);
+    const auto n = checked::item(items, -1);
+    const auto k = checked::min(Shape{m, n});
+    return std::array{
+        checked::joined<Shape>(batch, m, full_matrices ? m : k), checked::joined<Shape>(batch, k),
+        checked::joined<Shape>(batch, full_matrices ? n : k, n)};
+  });
+  return call_shaped<native::svd>(declared_, x.to_tensor(), full_matrices);
 }
 
 Tensor linalg_svdvals(const Operand& x) {
   definitions::linalg_svdvals.checked(result_type({x}));
-  return native::svdvals(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    return checked::joined<Shape>(
+        checked::part(x.shape(), checked::Slice{.stop = -2}),
+        checked::min(checked::part(x.shape(), checked::Slice{.start = -2})));
+  });
+  return call_shaped<native::svdvals>(declared_, x.to_tensor());
 }
 
 Tensor linalg_vector_norm(

@@ -5,6 +5,7 @@
 #include "ops/bounds.h"
 #include "ops/checked.h"
 #include "ops/parameters.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -486,7 +487,10 @@ Tensor primitives_reduce_losses(
 
 Tensor primitives_bounded(const Operand& x, double low, double high) {
   definitions::primitives_bounded.checked(result_type({x}));
-  return native::bounded(x.to_tensor(), low, high);
+  const auto declared_ = shape_rule([&] {
+    return x.shape();
+  });
+  return call_shaped<native::bounded>(declared_, x.to_tensor(), low, high);
 }
 
 }  // namespace opweave

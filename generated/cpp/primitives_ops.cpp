@@ -3,6 +3,7 @@
 #include "cpp/ops.h"
 #include "cpu/isa.h"
 #include "ops/fft.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -181,7 +182,13 @@ Tensor primitives_add_at(
 
 Tensor primitives_resized(const Operand& x, const Shape& shape) {
   definitions::primitives_resized.checked(result_type({x}));
-  return native::resized(x.to_tensor(), shape);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(shape) == checked::length(x.shape()))) {
+      checked::refuse("shape ", x.shape(), " cannot become ", shape);
+    }
+    return shape;
+  });
+  return call_shaped<native::resized>(declared_, x.to_tensor(), shape);
 }
 
 }  // namespace opweave

@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "ops/checked.h"
 #include "ops/products.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -45,17 +46,77 @@ const OpDefinition kron{
 
 Tensor matmul(const Operand& x1, const Operand& x2) {
   definitions::matmul.checked(result_type({x1, x2}));
-  return native::matmul(tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}));
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(x1.shape()) > 0)
+            && (
+                (checked::length(x2.shape()) > 0)
+                && (
+                    checked::item(x1.shape(), -1) == checked::item(
+                        x2.shape(),
+                        checked::max(
+                            Shape{checked::subtract(checked::length(x2.shape()), 2), 0})))))) {
+      checked::refuse("cannot multiply shapes ", x1.shape(), " and ", x2.shape(), " as matrices");
+    }
+    const auto columns = (
+        (checked::length(x2.shape()) > 1) ? checked::part(x2.shape(), checked::Slice{.start = -1})
+        : Shape{});
+    return checked::joined<Shape>(
+        checked::broadcast(
+            checked::part(x1.shape(), checked::Slice{.stop = -2}),
+            checked::part(x2.shape(), checked::Slice{.stop = -2})),
+        checked::part(x1.shape(), checked::Slice{.start = -2, .stop = -1}), columns);
+  });
+  return call_shaped<native::matmul>(
+      declared_, tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}));
 }
 
 Tensor tensordot(const Operand& x1, const Operand& x2, const AxisPairs& axes) {
   definitions::tensordot.checked(result_type({x1, x2}));
-  return native::tensordot(tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}), axes);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(checked::paired_axes(axes, 0)) <= checked::length(x1.shape()))
+            && (checked::length(checked::paired_axes(axes, 1)) <= checked::length(x2.shape())))) {
+      checked::refuse(
+          "cannot sum over ", checked::length(checked::paired_axes(axes, 0)), " axes of shapes ",
+          x1.shape(), " and ", x2.shape());
+    }
+    const auto summed1 = checked::each<Shape>(
+        checked::axis_indices(checked::paired_axes(axes, 0), checked::length(x1.shape())),
+        [&](const auto& i) { return checked::item(x1.shape(), i); });
+    const auto summed2 = checked::each<Shape>(
+        checked::axis_indices(checked::paired_axes(axes, 1), checked::length(x2.shape())),
+        [&](const auto& i2) { return checked::item(x2.shape(), i2); });
+    if (!(summed1 == summed2)) {
+      checked::refuse(
+          "the axes to sum over have lengths ", summed1, " in x1, but ", summed2, " in x2");
+    }
+    return checked::joined<Shape>(
+        checked::without(x1.shape(), checked::paired_axes(axes, 0)),
+        checked::without(x2.shape(), checked::paired_axes(axes, 1)));
+  });
+  return call_shaped<native::tensordot>(
+      declared_, tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}), axes);
 }
 
 Tensor vecdot(const Operand& x1, const Operand& x2, int64_t axis) {
   definitions::vecdot.checked(result_type({x1, x2}));
-  return native::vecdot(tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}), axis);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            checked::item(
+                x1.shape(),
+                checked::axis_index(axis, checked::length(x1.shape()))) == checked::item(
+                    x2.shape(), checked::axis_index(axis, checked::length(x2.shape()))))) {
+      checked::refuse("shapes ", x1.shape(), " and ", x2.shape(), " differ along axis ", axis);
+    }
+    return checked::broadcast(
+        checked::without(x1.shape(), Shape{axis}), checked::without(x2.shape(), Shape{axis}));
+  });
+  return call_shaped<native::vecdot>(
+      declared_, tensor_among(x1, {x1, x2}), tensor_among(x2, {x1, x2}), axis);
 }
 
 Tensor kron(const Operand& x1, const Operand& x2, const Tensor* out) {

@@ -3,6 +3,7 @@
 #include "cpp/ops.h"
 #include "cpu/isa.h"
 #include "ops/native.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -113,7 +114,23 @@ Tensor sum(
 Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dtype) {
   definitions::reduce_as.checked(result_type({x}));
   definitions::reduce_as.checked(dtype);
-  return native::reduce_as(x.to_tensor(), target, dtype);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(target.shape()) <= checked::length(x.shape()))
+            && checked::all(
+                checked::each<Shape>(
+                    checked::range(checked::subtract(0, checked::length(target.shape())), 0),
+                    [&](const auto& i) {
+                        return (checked::item(target.shape(), i) == 1)
+                        || (
+                            checked::item(
+                                target.shape(), i) == checked::item(x.shape(), i)); })))) {
+      checked::refuse("the target's shape ", target.shape(), " does not broadcast to ", x.shape());
+    }
+    return target.shape();
+  });
+  return call_shaped<native::reduce_as>(declared_, x.to_tensor(), target, dtype);
 }
 
 Tensor prod(

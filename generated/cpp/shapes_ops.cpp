@@ -3,6 +3,7 @@
 #include "cpp/ops.h"
 #include "cpu/isa.h"
 #include "ops/native.h"
+#include "ops/shape_rules.h"
 
 namespace opweave {
 
@@ -100,52 +101,150 @@ const OpDefinition numel{
 
 Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy) {
   definitions::reshape.checked(result_type({x}));
-  return native::reshape(x.to_tensor(), shape, copy);
+  const auto declared_ = shape_rule([&] {
+    const auto known = checked::each<Shape>(
+        shape, [&](const auto& length) { return length != -1; },
+        [&](const auto& length) { return length; });
+    if (!(checked::length(known) >= checked::subtract(checked::length(shape), 1))) {
+      checked::refuse("shape ", shape, " has more than one -1");
+    }
+    if (!((checked::length(known) == checked::length(shape)) || (checked::prod(known) != 0))) {
+      checked::refuse("the -1 in shape ", shape, " could be any length");
+    }
+    const auto lengths = checked::each<Shape>(
+        shape,
+        [&](const auto& length2) {
+            return (length2 == -1) ? checked::quotient(x.size(), checked::prod(known))
+            : length2; });
+    if (!(checked::prod(lengths) == x.size())) {
+      checked::refuse("cannot reshape ", x.shape(), " to ", shape);
+    }
+    return lengths;
+  });
+  return call_shaped<native::reshape>(declared_, x.to_tensor(), shape, copy);
 }
 
 Tensor permute_dims(const Operand& x, const Axes& axes) {
   definitions::permute_dims.checked(result_type({x}));
-  return native::permute_dims(x.to_tensor(), axes);
+  const auto declared_ = shape_rule([&] {
+    const auto order = (
+        checked::is_none(axes)
+        ? checked::part(checked::range(checked::length(x.shape())), checked::Slice{.step = -1})
+        : checked::axis_indices(checked::given(axes), checked::length(x.shape())));
+    if (!(checked::length(order) == checked::length(x.shape()))) {
+      checked::refuse(
+          "axes ", order, " must name each of the ", checked::length(x.shape()), " axes");
+    }
+    return checked::each<Shape>(
+        order, [&](const auto& axis) { return checked::item(x.shape(), axis); });
+  });
+  return call_shaped<native::permute_dims>(declared_, x.to_tensor(), axes);
 }
 
 Tensor matrix_transpose(const Operand& x) {
   definitions::matrix_transpose.checked(result_type({x}));
-  return native::matrix_transpose(x.to_tensor());
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x.shape()) >= 2)) {
+      checked::refuse("expected matrices, but the shape is ", x.shape());
+    }
+    return checked::joined<Shape>(
+        checked::part(x.shape(), checked::Slice{.stop = -2}), checked::item(x.shape(), -1),
+        checked::item(x.shape(), -2));
+  });
+  return call_shaped<native::matrix_transpose>(declared_, x.to_tensor());
 }
 
 Tensor moveaxis(const Operand& x, const Shape& source, const Shape& destination) {
   definitions::moveaxis.checked(result_type({x}));
-  return native::moveaxis(x.to_tensor(), source, destination);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(source) == checked::length(destination))) {
+      checked::refuse(
+          "source ", source, " and destination ", destination, " must have as many axes");
+    }
+    const auto kept = checked::without(x.shape(), source);
+    return checked::inserted(
+        kept, destination,
+        checked::each<Shape>(
+            source, [&](const auto& axis) { return checked::item(x.shape(), axis); }));
+  });
+  return call_shaped<native::moveaxis>(declared_, x.to_tensor(), source, destination);
 }
 
 Tensor expand_dims(const Operand& x, const Shape& axis) {
   definitions::expand_dims.checked(result_type({x}));
-  return native::expand_dims(x.to_tensor(), axis);
+  const auto declared_ = shape_rule([&] {
+    return checked::inserted(x.shape(), axis, checked::repeated(Shape{1}, checked::length(axis)));
+  });
+  return call_shaped<native::expand_dims>(declared_, x.to_tensor(), axis);
 }
 
 Tensor squeeze(const Operand& x, const Axes& axis) {
   definitions::squeeze.checked(result_type({x}));
-  return native::squeeze(x.to_tensor(), axis);
+  const auto declared_ = shape_rule([&] {
+    const auto axes = checked::axis_indices(axis, checked::length(x.shape()));
+    const auto longer = checked::each<Shape>(
+        axes, [&](const auto& i) { return checked::item(x.shape(), i) != 1; },
+        [&](const auto& i) { return i; });
+    if (!(checked::is_none(axis) || (checked::length(longer) == 0))) {
+      checked::refuse(
+          "axis ", checked::item(longer, 0), " of shape ", x.shape(), " does not have length 1");
+    }
+    return checked::without(
+        x.shape(),
+        checked::each<Shape>(
+            axes, [&](const auto& i2) { return checked::item(x.shape(), i2) == 1; },
+            [&](const auto& i2) { return i2; }));
+  });
+  return call_shaped<native::squeeze>(declared_, x.to_tensor(), axis);
 }
 
 Tensor flip(const Operand& x, const Axes& axis) {
   definitions::flip.checked(result_type({x}));
-  return native::flip(x.to_tensor(), axis);
+  const auto declared_ = shape_rule([&] {
+    return x.shape();
+  });
+  return call_shaped<native::flip>(declared_, x.to_tensor(), axis);
 }
 
 Tensors unstack(const Operand& x, int64_t axis) {
   definitions::unstack.checked(result_type({x}));
-  return native::unstack(x.to_tensor(), axis);
+  const auto declared_ = shape_rule([&] {
+    return checked::repeated(
+        Shapes{checked::without(x.shape(), Shape{axis})},
+        checked::item(x.shape(), checked::axis_index(axis, checked::length(x.shape()))));
+  });
+  return call_shaped<native::unstack>(declared_, x.to_tensor(), axis);
 }
 
 Tensors broadcast_arrays(const Tensors& arrays) {
   for (const Tensor& item_ : arrays) definitions::broadcast_arrays.checked(item_.dtype());
-  return native::broadcast_arrays(arrays);
+  const auto declared_ = shape_rule([&] {
+    return checked::repeated(
+        Shapes{
+            checked::broadcast(
+                checked::each<Shapes>(arrays, [&](const auto& x) { return x.shape(); }))},
+        checked::length(arrays));
+  });
+  return call_shaped<native::broadcast_arrays>(declared_, arrays);
 }
 
 Tensor broadcast_to(const Operand& x, const Shape& shape) {
   definitions::broadcast_to.checked(result_type({x}));
-  return native::broadcast_to(x.to_tensor(), shape);
+  const auto declared_ = shape_rule([&] {
+    if (
+        !(
+            (checked::length(x.shape()) <= checked::length(shape))
+            && checked::all(
+                checked::each<Shape>(
+                    checked::range(checked::subtract(0, checked::length(x.shape())), 0),
+                    [&](const auto& i) {
+                        return (checked::item(x.shape(), i) == 1)
+                        || (checked::item(x.shape(), i) == checked::item(shape, i)); })))) {
+      checked::refuse("cannot broadcast shape ", x.shape(), " to ", shape);
+    }
+    return shape;
+  });
+  return call_shaped<native::broadcast_to>(declared_, x.to_tensor(), shape);
 }
 
 Tensor numel(const Operand& x, const Tensor* out) {

@@ -3,6 +3,7 @@
 #include "cpp/ops.h"
 #include "cpu/isa.h"
 #include "ops/sets.h"
+#include "ops/shape_rules.h"
 #include "ops/sort.h"
 
 namespace opweave {
@@ -85,17 +86,32 @@ const OpDefinition unique_all{
 
 Tensor sort(const Operand& x, Axis axis, bool descending, bool stable) {
   definitions::sort.checked(result_type({x}));
-  return native::sort(x.to_tensor(), axis, descending, stable);
+  const auto declared_ = shape_rule([&] {
+    return checked::is_none(axis) ? Shape{x.size()} : x.shape();
+  });
+  return call_shaped<native::sort>(declared_, x.to_tensor(), axis, descending, stable);
 }
 
 Tensor argsort(const Operand& x, Axis axis, bool descending, bool stable) {
   definitions::argsort.checked(result_type({x}));
-  return native::argsort(x.to_tensor(), axis, descending, stable);
+  const auto declared_ = shape_rule([&] {
+    return checked::is_none(axis) ? Shape{x.size()} : x.shape();
+  });
+  return call_shaped<native::argsort>(declared_, x.to_tensor(), axis, descending, stable);
 }
 
 std::array<Tensor, 2> topk(const Operand& x, int64_t k, int64_t axis, bool largest, bool sorted) {
   definitions::topk.checked(result_type({x}));
-  return native::topk(x.to_tensor(), k, axis, largest, sorted);
+  const auto declared_ = shape_rule([&] {
+    const auto length = checked::item(
+        x.shape(), checked::axis_index(axis, checked::length(x.shape())));
+    if (!((0 <= k) && (k <= length))) {
+      checked::refuse("k must be from 0 to ", length, ", not ", k);
+    }
+    const auto shape = checked::replaced(x.shape(), axis, Shape{k});
+    return std::array{shape, shape};
+  });
+  return call_shaped<native::topk>(declared_, x.to_tensor(), k, axis, largest, sorted);
 }
 
 Tensor searchsorted(
@@ -103,12 +119,25 @@ Tensor searchsorted(
     const std::optional<Tensor>& sorter) {
   definitions::searchsorted.checked(result_type({x1, x2}));
   check_choice("side", side, {"left", "right"});
-  return native::searchsorted(x1, x2, side, sorter);
+  const auto declared_ = shape_rule([&] {
+    if (!(checked::length(x1.shape()) == 1)) {
+      checked::refuse("x1 must be 1-D, but has shape ", x1.shape());
+    }
+    if (!(checked::is_none(sorter) || (checked::given(sorter).shape() == x1.shape()))) {
+      checked::refuse(
+          "sorter has shape ", checked::given(sorter).shape(), ", but x1 has ", x1.shape());
+    }
+    return x2.shape();
+  });
+  return call_shaped<native::searchsorted>(declared_, x1, x2, side, sorter);
 }
 
 Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
   definitions::isin.checked(result_type({x1, x2}));
-  return native::isin(x1, x2, invert);
+  const auto declared_ = shape_rule([&] {
+    return x1.shape();
+  });
+  return call_shaped<native::isin>(declared_, x1, x2, invert);
 }
 
 Tensor unique_values(const Operand& x) {

@@ -46,11 +46,49 @@ def _compose_ones_like(_calls, x, dtype, device):
     return _calls.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
 
 
+def _shape_of_empty(_calls, shape):
+    return shape
+
+
 def _compose_empty_like(_calls, x, dtype, device):
     return _calls.call(
         _ops["empty"], shape=_calls.shape(x),
         dtype=_calls.checked(_ops["empty_like"], (_calls.dtype(x) if dtype is None else dtype)),
         device=(_calls.device(x) if device is None else device))
+
+
+def _shape_of_arange(_calls, start, stop, step):
+    _checked = _calls.checks_of("arange")
+    return (
+        (_checked.steps(0, start, step) if (stop is None) else _checked.steps(start, stop, step)),)
+
+
+def _result_dtype_of_arange(_calls, start, stop, step, dtype):
+    _checked = _calls.checks_of("arange")
+    return (
+        (
+            _calls.result_type(start, step, 0) if (stop is None)
+            else _calls.result_type(start, stop, step, 0))
+        if dtype is None else dtype)
+
+
+def _shape_of_linspace(_calls, num):
+    _checked = _calls.checks_of("linspace")
+    num = _checked.integer("num", num)
+    if not (num >= 0):
+        _checked.refuse("num cannot be negative, as ", num, " is")
+    return (num,)
+
+
+def _result_dtype_of_linspace(_calls, start, stop, dtype):
+    return (_calls.result_type(start, stop, 0.0) if dtype is None else dtype)
+
+
+def _shape_of_eye(_calls, n_rows, n_cols):
+    _checked = _calls.checks_of("eye")
+    n_rows = _checked.integer("n_rows", n_rows)
+    n_cols = (None if n_cols is None else _checked.integer("n_cols", n_cols))
+    return (n_rows, (n_rows if (n_cols is None) else n_cols))
 
 
 def _batched_tril(_calls, x, k):
@@ -59,6 +97,13 @@ def _batched_tril(_calls, x, k):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["tril"], x, k=k)
+
+
+def _shape_of_tril(_calls, x):
+    _checked = _calls.checks_of("tril")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    return _calls.shape(x)
 
 
 def _rule1_of_tril(_calls, x, k, result, grad):
@@ -71,6 +116,13 @@ def _batched_triu(_calls, x, k):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["triu"], x, k=k)
+
+
+def _shape_of_triu(_calls, x):
+    _checked = _calls.checks_of("triu")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    return _calls.shape(x)
 
 
 def _rule1_of_triu(_calls, x, k, result, grad):
@@ -104,6 +156,23 @@ def _compose_diag(_calls, x, k):
             pad=(above, below, below, above)))
 
 
+def _shape_of_meshgrid(_calls, arrays, indexing):
+    _checked = _calls.checks_of("meshgrid")
+    _checked.word("indexing", indexing, "xy", "ij")
+    sizes = _checked.each(_calls.size(x) for x in arrays)
+    return _checked.repeated(
+        (
+            (
+                (*_checked.items(sizes)[1::-1], *_checked.items(sizes)[2:]) if (indexing == 'xy')
+                else sizes),),
+        _checked.length(arrays))
+
+
+def _result_dtype_of_meshgrid(_calls, arrays):
+    _checked = _calls.checks_of("meshgrid")
+    return _checked.each(_calls.dtype(x) for x in arrays)
+
+
 def _rule1_of_meshgrid(_calls, arrays, indexing, result, grad):
     _checked = _calls.checks_of("meshgrid")
     _checked.word("indexing", indexing, "xy", "ij")
@@ -134,6 +203,10 @@ def _batched_astype(_calls, x, dtype, copy, device):
     return _calls.call(_ops["astype"], x, dtype, copy=copy, device=device)
 
 
+def _shape_of_astype(_calls, x):
+    return _calls.shape(x)
+
+
 def _rule1_of_astype(_calls, x, dtype, copy, device, result, grad):
     return grad
 
@@ -153,6 +226,22 @@ def _batched_reshape(_calls, x, shape, copy):
             _checked.items(_calls.shape(x))[0],
             *(shape if (_checked.items(_calls.shape(x))[0] > 0) else lengths)),
         copy=copy)
+
+
+def _shape_of_reshape(_calls, x, shape):
+    _checked = _calls.checks_of("reshape")
+    shape = _checked.integers("shape", shape)
+    known = _checked.each(length for length in shape if (length != -1))
+    if not (_checked.length(known) >= _checked.subtract(_checked.length(shape), 1)):
+        _checked.refuse("shape ", shape, " has more than one -1")
+    if not ((_checked.length(known) == _checked.length(shape)) or (_checked.prod(known) != 0)):
+        _checked.refuse("the -1 in shape ", shape, " could be any length")
+    lengths = _checked.each(
+        (_checked.quotient(_calls.size(x), _checked.prod(known)) if (length == -1) else length)
+        for length in shape)
+    if not (_checked.prod(lengths) == _calls.size(x)):
+        _checked.refuse("cannot reshape ", _calls.shape(x), " to ", shape)
+    return lengths
 
 
 def _rule1_of_reshape(_calls, x, shape, copy, result, grad):
@@ -176,6 +265,18 @@ def _batched_permute_dims(_calls, x, axes):
                 for i in order)))
 
 
+def _shape_of_permute_dims(_calls, x, axes):
+    _checked = _calls.checks_of("permute_dims")
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    order = (
+        _checked.items(_checked.range(_checked.length(_calls.shape(x))))[::-1] if (axes is None)
+        else _checked.axis_indices(axes, _checked.length(_calls.shape(x))))
+    if not (_checked.length(order) == _checked.length(_calls.shape(x))):
+        _checked.refuse(
+            "axes ", order, " must name each of the ", _checked.length(_calls.shape(x)), " axes")
+    return _checked.each(_checked.items(_calls.shape(x))[axis] for axis in order)
+
+
 def _rule1_of_permute_dims(_calls, x, axes, result, grad):
     _checked = _calls.checks_of("permute_dims")
     axes = (None if axes is None else _checked.integers("axes", axes))
@@ -192,6 +293,15 @@ def _batched_matrix_transpose(_calls, x):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["matrix_transpose"], x)
+
+
+def _shape_of_matrix_transpose(_calls, x):
+    _checked = _calls.checks_of("matrix_transpose")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    return (
+        *_checked.items(_calls.shape(x))[:-2], _checked.items(_calls.shape(x))[-1],
+        _checked.items(_calls.shape(x))[-2])
 
 
 def _rule1_of_matrix_transpose(_calls, x, result, grad):
@@ -214,6 +324,18 @@ def _batched_moveaxis(_calls, x, source, destination):
             for i in destination))
 
 
+def _shape_of_moveaxis(_calls, x, source, destination):
+    _checked = _calls.checks_of("moveaxis")
+    source = _checked.integers("source", source)
+    destination = _checked.integers("destination", destination)
+    if not (_checked.length(source) == _checked.length(destination)):
+        _checked.refuse(
+            "source ", source, " and destination ", destination, " must have as many axes")
+    kept = _checked.without(_calls.shape(x), source)
+    return _checked.inserted(
+        kept, destination, _checked.each(_checked.items(_calls.shape(x))[axis] for axis in source))
+
+
 def _rule1_of_moveaxis(_calls, x, source, destination, result, grad):
     return _calls.beside(_calls.call(_ops["moveaxis"], grad, destination, source), x)
 
@@ -232,6 +354,12 @@ def _batched_expand_dims(_calls, x, axis):
                         _checked.length(axis))),
                 1)
             for i in axis))
+
+
+def _shape_of_expand_dims(_calls, x, axis):
+    _checked = _calls.checks_of("expand_dims")
+    axis = _checked.integers("axis", axis)
+    return _checked.inserted(_calls.shape(x), axis, _checked.repeated((1,), _checked.length(axis)))
 
 
 def _rule1_of_expand_dims(_calls, x, axis, result, grad):
@@ -255,6 +383,20 @@ def _batched_squeeze(_calls, x, axis):
             for i in axes))
 
 
+def _shape_of_squeeze(_calls, x, axis):
+    _checked = _calls.checks_of("squeeze")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    axes = _checked.axis_indices(axis, _checked.length(_calls.shape(x)))
+    longer = _checked.each(i for i in axes if (_checked.items(_calls.shape(x))[i] != 1))
+    if not ((axis is None) or (_checked.length(longer) == 0)):
+        _checked.refuse(
+            "axis ", _checked.items(longer)[0], " of shape ", _calls.shape(x),
+            " does not have length 1")
+    return _checked.without(
+        _calls.shape(x),
+        _checked.each(i for i in axes if (_checked.items(_calls.shape(x))[i] == 1)))
+
+
 def _rule1_of_squeeze(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
@@ -273,6 +415,10 @@ def _batched_flip(_calls, x, axis):
             for i in axes))
 
 
+def _shape_of_flip(_calls, x):
+    return _calls.shape(x)
+
+
 def _rule1_of_flip(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["flip"], grad, axis=axis), x)
 
@@ -286,8 +432,29 @@ def _batched_unstack(_calls, x, axis):
             _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
 
 
+def _shape_of_unstack(_calls, x, axis):
+    _checked = _calls.checks_of("unstack")
+    axis = _checked.integer("axis", axis)
+    return _checked.repeated(
+        (_checked.without(_calls.shape(x), (axis,)),),
+        _checked.items(_calls.shape(x))[
+            _checked.axis_index(axis, _checked.length(_calls.shape(x)))])
+
+
 def _rule1_of_unstack(_calls, x, axis, result, grad):
     return _calls.call(_ops["stack"], grad, axis=axis)
+
+
+def _shape_of_broadcast_arrays(_calls, arrays):
+    _checked = _calls.checks_of("broadcast_arrays")
+    return _checked.repeated(
+        (_calls.broadcast(*_checked.each(_calls.shape(x) for x in arrays)),),
+        _checked.length(arrays))
+
+
+def _result_dtype_of_broadcast_arrays(_calls, arrays):
+    _checked = _calls.checks_of("broadcast_arrays")
+    return _checked.each(_calls.dtype(x) for x in arrays)
 
 
 def _rule1_of_broadcast_arrays(_calls, arrays, result, grad):
@@ -310,6 +477,22 @@ def _batched_broadcast_to(_calls, x, shape):
         x)
     return _calls.call(
         _ops["broadcast_to"], padded, shape=(_checked.items(_calls.shape(x))[0], *shape))
+
+
+def _shape_of_broadcast_to(_calls, x, shape):
+    _checked = _calls.checks_of("broadcast_to")
+    shape = _checked.integers("shape", shape)
+    if not (
+        (_checked.length(_calls.shape(x)) <= _checked.length(shape))
+        and _checked.all(
+            _checked.each(
+                (
+                    (_checked.items(_calls.shape(x))[i] == 1)
+                    or (_checked.items(_calls.shape(x))[i] == _checked.items(shape)[i]))
+                for i in _checked.range(
+                    _checked.subtract(0, _checked.length(_calls.shape(x))), 0)))):
+        _checked.refuse("cannot broadcast shape ", _calls.shape(x), " to ", shape)
+    return shape
 
 
 def _rule1_of_broadcast_to(_calls, x, shape, result, grad):
@@ -345,6 +528,35 @@ def _batched_concat(_calls, arrays, axis):
                 1)))
 
 
+def _shape_of_concat(_calls, arrays, axis):
+    _checked = _calls.checks_of("concat")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    if not (_checked.length(arrays) > 0):
+        _checked.refuse("expected at least one tensor")
+    first = ((0,) if (axis is None) else _calls.shape(_checked.items(arrays)[0]))
+    along = (0 if (axis is None) else _checked.axis_index(axis, _checked.length(first)))
+    others = _checked.without(first, (along,))
+    unlike = _checked.each(
+        x
+        for x in arrays
+        if (
+            (not (axis is None))
+            and (
+                (_checked.length(_calls.shape(x)) != _checked.length(first))
+                or (_checked.without(_calls.shape(x), (along,)) != others))))
+    if not (_checked.length(unlike) == 0):
+        _checked.refuse(
+            "shapes ", first, " and ", _calls.shape(_checked.items(unlike)[0]),
+            " may differ only in the length of axis ", along)
+    return _checked.replaced(
+        first, along,
+        (
+            _checked.sum(
+                _checked.each(
+                    (_calls.size(x) if (axis is None) else _checked.items(_calls.shape(x))[along])
+                    for x in arrays)),))
+
+
 def _rule1_of_concat(_calls, arrays, axis, result, grad):
     _checked = _calls.checks_of("concat")
     axis = (None if axis is None else _checked.integer("axis", axis))
@@ -378,6 +590,19 @@ def _batched_stack(_calls, arrays, axis):
             _checked.axis_index(axis, _checked.length(_calls.shape(_checked.items(arrays)[0]))), 1))
 
 
+def _shape_of_stack(_calls, arrays, axis):
+    _checked = _calls.checks_of("stack")
+    axis = _checked.integer("axis", axis)
+    if not (_checked.length(arrays) > 0):
+        _checked.refuse("expected at least one tensor")
+    first = _calls.shape(_checked.items(arrays)[0])
+    unlike = _checked.each(x for x in arrays if (_calls.shape(x) != first))
+    if not (_checked.length(unlike) == 0):
+        _checked.refuse(
+            "shapes ", first, " and ", _calls.shape(_checked.items(unlike)[0]), " differ")
+    return _checked.inserted(first, (axis,), (_checked.length(arrays),))
+
+
 def _rule1_of_stack(_calls, arrays, axis, result, grad):
     return _calls.call(_ops["unstack"], grad, axis=axis)
 
@@ -396,12 +621,29 @@ def _compose_split_at(_calls, x, indices, axis):
         for i in _checked.range(_checked.add(_checked.length(indices), 1)))
 
 
+def _shape_of_roll(_calls, x):
+    return _calls.shape(x)
+
+
 def _rule1_of_roll(_calls, x, shift, axis, result, grad):
     return _calls.call(
         _ops["flip"],
         _calls.call(
             _ops["roll"], _calls.beside(_calls.call(_ops["flip"], grad), x), shift=shift,
             axis=axis))
+
+
+def _shape_of_tile(_calls, x, repetitions):
+    _checked = _calls.checks_of("tile")
+    repetitions = _checked.integers("repetitions", repetitions)
+    if not _checked.all(_checked.each((n >= 0) for n in repetitions)):
+        _checked.refuse("repetitions ", repetitions, " has a negative count")
+    extra = _checked.subtract(_checked.length(repetitions), _checked.length(_calls.shape(x)))
+    lengths = (*_checked.repeated((1,), extra), *_calls.shape(x))
+    counts = (*_checked.repeated((1,), _checked.subtract(0, extra)), *repetitions)
+    return _checked.each(
+        _checked.multiply(_checked.items(lengths)[i], _checked.items(counts)[i])
+        for i in _checked.range(_checked.length(lengths)))
 
 
 def _rule1_of_tile(_calls, x, repetitions, result, grad):
@@ -419,6 +661,35 @@ def _rule1_of_tile(_calls, x, repetitions, result, grad):
             _ops["sum"], _calls.beside(_calls.call(_ops["reshape"], grad, shape=pairs), x),
             axis=_checked.range(0, _checked.length(pairs), 2)),
         shape=_calls.shape(x))
+
+
+def _shape_of_diff(_calls, x, axis, n, prepend, append):
+    _checked = _calls.checks_of("diff")
+    axis = _checked.integer("axis", axis)
+    n = _checked.integer("n", n)
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
+    if not (n >= 0):
+        _checked.refuse("n cannot be negative, as ", n, " is")
+    before = (
+        0 if (prepend is None)
+        else (
+            _checked.items(_calls.shape(prepend))[along]
+            if (_checked.length(_calls.shape(prepend)) == _checked.length(_calls.shape(x))) else 1))
+    after = (
+        0 if (append is None)
+        else (
+            _checked.items(_calls.shape(append))[along]
+            if (_checked.length(_calls.shape(append)) == _checked.length(_calls.shape(x))) else 1))
+    return _checked.replaced(
+        _calls.shape(x), along,
+        (
+            _checked.max(
+                (
+                    _checked.subtract(
+                        _checked.add(
+                            _checked.add(before, _checked.items(_calls.shape(x))[along]), after),
+                        n),
+                    0)),))
 
 
 def _rule1_of_diff(_calls, x, axis, n, prepend, append, result, grad):
@@ -543,6 +814,14 @@ def _batched_take(_calls, x, indices, axis):
             *_checked.items(_calls.shape(indices))[1:], *after))
 
 
+def _shape_of_take(_calls, x, indices, axis):
+    _checked = _calls.checks_of("take")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    return (
+        _calls.shape(indices) if (axis is None)
+        else _checked.replaced(_calls.shape(x), axis, _calls.shape(indices)))
+
+
 def _rule1_of_take(_calls, x, indices, axis, result, grad):
     _checked = _calls.checks_of("take")
     axis = (None if axis is None else _checked.integer("axis", axis))
@@ -575,6 +854,14 @@ def _batched_take_along_axis(_calls, x, indices, axis):
         _ops["take_along_axis"], x, indices,
         axis=_checked.add(
             _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
+
+
+def _shape_of_take_along_axis(_calls, x, indices, axis):
+    _checked = _calls.checks_of("take_along_axis")
+    axis = _checked.integer("axis", axis)
+    if not (_checked.length(_calls.shape(indices)) == _checked.length(_calls.shape(x))):
+        _checked.refuse("indices must have as many dimensions as x")
+    return _calls.broadcast(_checked.replaced(_calls.shape(x), axis, (1,)), _calls.shape(indices))
 
 
 def _rule1_of_take_along_axis(_calls, x, indices, axis, result, grad):
@@ -883,6 +1170,20 @@ def _compose_interp(_calls, x, xp, fp, left, right, period):
     return _calls.call(_ops["astype"], with_both, floating, copy=False)
 
 
+def _shape_of_repeat(_calls, x, repeats, axis):
+    _checked = _calls.checks_of("repeat")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    if not ((_checked.known_count(repeats) is None) or (_checked.known_count(repeats) >= 0)):
+        _checked.refuse("repeats cannot be negative")
+    source = ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+    along = (0 if (axis is None) else _checked.axis_index(axis, _checked.length(_calls.shape(x))))
+    return (
+        None if (_checked.known_count(repeats) is None)
+        else _checked.replaced(
+            source, along,
+            (_checked.multiply(_checked.items(source)[along], _checked.known_count(repeats)),)))
+
+
 def _rule1_of_repeat(_calls, x, repeats, axis, result, grad):
     _checked = _calls.checks_of("repeat")
     axis = (None if axis is None else _checked.integer("axis", axis))
@@ -919,6 +1220,39 @@ def _batched_reduce_as(_calls, x, target, dtype):
     return _calls.call(
         _ops["reshape"], total,
         shape=(_checked.items(_calls.shape(x))[0], *_checked.items(_calls.shape(target))[1:]))
+
+
+def _shape_of_reduce_as(_calls, x, target):
+    _checked = _calls.checks_of("reduce_as")
+    if not (
+        (_checked.length(_calls.shape(target)) <= _checked.length(_calls.shape(x)))
+        and _checked.all(
+            _checked.each(
+                (
+                    (_checked.items(_calls.shape(target))[i] == 1)
+                    or (
+                        _checked.items(
+                            _calls.shape(target))[i] == _checked.items(_calls.shape(x))[i]))
+                for i in _checked.range(
+                    _checked.subtract(0, _checked.length(_calls.shape(target))), 0)))):
+        _checked.refuse(
+            "the target's shape ", _calls.shape(target), " does not broadcast to ", _calls.shape(x))
+    return _calls.shape(target)
+
+
+def _result_dtype_of_reduce_as(_calls, x, dtype):
+    _checked = _calls.checks_of("reduce_as")
+    own = _calls.dtype(x)
+    is_unsigned = (
+        _checked.same_dtype(own, "uint8")
+        or (
+            _checked.same_dtype(own, "uint16")
+            or (_checked.same_dtype(own, "uint32") or _checked.same_dtype(own, "uint64"))))
+    return (
+        (
+            own if _checked.same_dtype(_calls.result_type(x, 0.0), own)
+            else ("uint64" if is_unsigned else "int64"))
+        if dtype is None else dtype)
 
 
 def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
@@ -1118,6 +1452,12 @@ def _batched_sort(_calls, x, axis, descending, stable):
     return _calls.call(_ops["sort"], rows, axis=along, descending=descending, stable=stable)
 
 
+def _shape_of_sort(_calls, x, axis):
+    _checked = _calls.checks_of("sort")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    return ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+
+
 def _rule1_of_sort(_calls, x, axis, descending, stable, result, grad):
     _checked = _calls.checks_of("sort")
     axis = (None if axis is None else _checked.integer("axis", axis))
@@ -1149,6 +1489,16 @@ def _batched_argsort(_calls, x, axis, descending, stable):
     return _calls.call(_ops["argsort"], rows, axis=along, descending=descending, stable=stable)
 
 
+def _shape_of_argsort(_calls, x, axis):
+    _checked = _calls.checks_of("argsort")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    return ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+
+
+def _result_dtype_of_argsort(_calls):
+    return "int64"
+
+
 def _batched_topk(_calls, x, k, axis, largest, sorted):
     _checked = _calls.checks_of("topk")
     k = _checked.integer("k", k)
@@ -1161,10 +1511,48 @@ def _batched_topk(_calls, x, k, axis, largest, sorted):
     return (values, indices)
 
 
+def _shape_of_topk(_calls, x, k, axis):
+    _checked = _calls.checks_of("topk")
+    k = _checked.integer("k", k)
+    axis = _checked.integer("axis", axis)
+    length = _checked.items(_calls.shape(x))[
+        _checked.axis_index(axis, _checked.length(_calls.shape(x)))]
+    if not ((0 <= k) and (k <= length)):
+        _checked.refuse("k must be from 0 to ", length, ", not ", k)
+    shape = _checked.replaced(_calls.shape(x), axis, (k,))
+    return (shape, shape)
+
+
+def _result_dtype_of_topk(_calls, x):
+    return (_calls.dtype(x), "int64")
+
+
 def _rule1_of_topk(_calls, x, k, axis, largest, sorted, values, indices, grad_values, grad_indices):
     return _calls.call(
         _ops["scatter_add"], _calls.call(_ops["zeros_like"], _calls.as_array(x)), indices,
         grad_values, axis=axis)
+
+
+def _shape_of_searchsorted(_calls, x1, x2, sorter):
+    _checked = _calls.checks_of("searchsorted")
+    if not (_checked.length(_calls.shape(x1)) == 1):
+        _checked.refuse("x1 must be 1-D, but has shape ", _calls.shape(x1))
+    if not ((sorter is None) or (_calls.shape(sorter) == _calls.shape(x1))):
+        _checked.refuse(
+            "sorter has shape ", _calls.shape(sorter), ", but x1 has ", _calls.shape(x1))
+    return _calls.shape(x2)
+
+
+def _result_dtype_of_searchsorted(_calls):
+    return "int64"
+
+
+def _shape_of_isin(_calls, x1):
+    return _calls.shape(x1)
+
+
+def _result_dtype_of_isin(_calls):
+    return "bool"
 
 
 def _rule1_of_unique_values(_calls, x, result, grad):
@@ -1260,6 +1648,25 @@ def _batched_matmul(_calls, x1, x2):
             *_checked.items(_checked.items(_calls.shape(x2))[2:])[-1:]))
 
 
+def _shape_of_matmul(_calls, x1, x2):
+    _checked = _calls.checks_of("matmul")
+    if not (
+        (_checked.length(_calls.shape(x1)) > 0)
+        and (
+            (_checked.length(_calls.shape(x2)) > 0)
+            and (
+                _checked.items(_calls.shape(x1))[-1] == _checked.items(_calls.shape(x2))[
+                    _checked.max((_checked.subtract(_checked.length(_calls.shape(x2)), 2), 0))]))):
+        _checked.refuse(
+            "cannot multiply shapes ", _calls.shape(x1), " and ", _calls.shape(x2), " as matrices")
+    columns = (
+        _checked.items(_calls.shape(x2))[-1:] if (_checked.length(_calls.shape(x2)) > 1) else ())
+    return (
+        *_calls.broadcast(
+            _checked.items(_calls.shape(x1))[:-2], _checked.items(_calls.shape(x2))[:-2]),
+        *_checked.items(_calls.shape(x1))[-2:-1], *columns)
+
+
 def _rule1_of_matmul(_calls, x1, x2, result, grad):
     _checked = _calls.checks_of("matmul")
     x1, x2 = _calls.typed(x1, x2)
@@ -1299,6 +1706,30 @@ def _rule2_of_matmul(_calls, x1, x2, result, grad):
             if (_checked.length(_calls.shape(x2)) <= 2) else stacked))
 
 
+def _shape_of_tensordot(_calls, x1, x2, axes):
+    _checked = _calls.checks_of("tensordot")
+    if not (
+        (_checked.length(_checked.paired_axes(axes, 0)) <= _checked.length(_calls.shape(x1)))
+        and (_checked.length(_checked.paired_axes(axes, 1)) <= _checked.length(_calls.shape(x2)))):
+        _checked.refuse(
+            "cannot sum over ", _checked.length(_checked.paired_axes(axes, 0)), " axes of shapes ",
+            _calls.shape(x1), " and ", _calls.shape(x2))
+    summed1 = _checked.each(
+        _checked.items(_calls.shape(x1))[i]
+        for i in _checked.axis_indices(
+            _checked.paired_axes(axes, 0), _checked.length(_calls.shape(x1))))
+    summed2 = _checked.each(
+        _checked.items(_calls.shape(x2))[i]
+        for i in _checked.axis_indices(
+            _checked.paired_axes(axes, 1), _checked.length(_calls.shape(x2))))
+    if not (summed1 == summed2):
+        _checked.refuse(
+            "the axes to sum over have lengths ", summed1, " in x1, but ", summed2, " in x2")
+    return (
+        *_checked.without(_calls.shape(x1), _checked.paired_axes(axes, 0)),
+        *_checked.without(_calls.shape(x2), _checked.paired_axes(axes, 1)))
+
+
 def _rule1_of_tensordot(_calls, x1, x2, axes, result, grad):
     _checked = _calls.checks_of("tensordot")
     x1, x2 = _calls.typed(x1, x2)
@@ -1333,6 +1764,20 @@ def _rule2_of_tensordot(_calls, x1, x2, axes, result, grad):
                 axes=_checked.subtract(_checked.length(_calls.shape(x1)), count)),
             x1, x2),
         _checked.range(count), _checked.paired_axes(axes, 1))
+
+
+def _shape_of_vecdot(_calls, x1, x2, axis):
+    _checked = _calls.checks_of("vecdot")
+    axis = _checked.integer("axis", axis)
+    if not (
+        _checked.items(_calls.shape(x1))[
+            _checked.axis_index(
+                axis, _checked.length(_calls.shape(x1)))] == _checked.items(_calls.shape(x2))[
+                _checked.axis_index(axis, _checked.length(_calls.shape(x2)))]):
+        _checked.refuse(
+            "shapes ", _calls.shape(x1), " and ", _calls.shape(x2), " differ along axis ", axis)
+    return _calls.broadcast(
+        _checked.without(_calls.shape(x1), (axis,)), _checked.without(_calls.shape(x2), (axis,)))
 
 
 def _rule1_of_vecdot(_calls, x1, x2, axis, result, grad):
@@ -1479,6 +1924,15 @@ def _batched_linalg_inv(_calls, x):
     return _calls.call(_ops["linalg.inv"], x)
 
 
+def _shape_of_linalg_inv(_calls, x):
+    _checked = _calls.checks_of("linalg.inv")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return _calls.shape(x)
+
+
 def _rule1_of_linalg_inv(_calls, x, result, grad):
     return _calls.call(
         _ops["negative"],
@@ -1522,6 +1976,28 @@ def _batched_linalg_solve(_calls, x1, x2):
         _checked.view(solution)[..., 0] if (_checked.length(_calls.shape(x2)) == 2) else solution)
 
 
+def _shape_of_linalg_solve(_calls, x1, x2):
+    _checked = _calls.checks_of("linalg.solve")
+    if not (_checked.length(_calls.shape(x1)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x1))
+    if not (_checked.items(_calls.shape(x1))[-2] == _checked.items(_calls.shape(x1))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x1))
+    fits = (
+        (_checked.length(_calls.shape(x2)) > 0)
+        and (
+            _checked.items(_calls.shape(x2))[
+                _checked.max(
+                    (
+                        _checked.subtract(_checked.length(_calls.shape(x2)), 2),
+                        0))] == _checked.items(_calls.shape(x1))[-1]))
+    if not fits:
+        _checked.refuse("cannot solve with shapes ", _calls.shape(x1), " and ", _calls.shape(x2))
+    return (
+        *_calls.broadcast(
+            _checked.items(_calls.shape(x1))[:-2], _checked.items(_calls.shape(x2))[:-2]),
+        *_checked.items(_calls.shape(x2))[-2:])
+
+
 def _rule1_of_linalg_solve(_calls, x1, x2, result, grad):
     _checked = _calls.checks_of("linalg.solve")
     x1, x2 = _calls.typed(x1, x2)
@@ -1556,6 +2032,15 @@ def _batched_linalg_matrix_power(_calls, x, n):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["linalg.matrix_power"], x, n)
+
+
+def _shape_of_linalg_matrix_power(_calls, x):
+    _checked = _calls.checks_of("linalg.matrix_power")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return _calls.shape(x)
 
 
 def _rule1_of_linalg_matrix_power(_calls, x, n, result, grad):
@@ -1655,6 +2140,15 @@ def _batched_linalg_det(_calls, x):
     return _calls.call(_ops["linalg.det"], x)
 
 
+def _shape_of_linalg_det(_calls, x):
+    _checked = _calls.checks_of("linalg.det")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return _checked.items(_calls.shape(x))[:-2]
+
+
 def _rule1_of_linalg_det(_calls, x, result, grad):
     _checked = _calls.checks_of("linalg.det")
     n = _checked.items(_calls.shape(x))[-1]
@@ -1703,6 +2197,26 @@ def _batched_linalg_slogdet(_calls, x):
     return (sign, logabsdet)
 
 
+def _shape_of_linalg_slogdet(_calls, x):
+    _checked = _calls.checks_of("linalg.slogdet")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return (_checked.items(_calls.shape(x))[:-2], _checked.items(_calls.shape(x))[:-2])
+
+
+def _result_dtype_of_linalg_slogdet(_calls, x):
+    _checked = _calls.checks_of("linalg.slogdet")
+    return (
+        _calls.dtype(x),
+        (
+            "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+            else (
+                "float64" if _checked.same_dtype(_calls.dtype(x), "complex128")
+                else _calls.dtype(x))))
+
+
 def _rule1_of_linalg_slogdet(_calls, x, sign, logabsdet, grad_sign, grad_logabsdet):
     _checked = _calls.checks_of("linalg.slogdet")
     turn = _calls.beside(_calls.call(_ops["multiply"], grad_sign, sign), x)
@@ -1722,6 +2236,15 @@ def _batched_linalg_cholesky(_calls, x, upper):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["linalg.cholesky"], x, upper=upper)
+
+
+def _shape_of_linalg_cholesky(_calls, x):
+    _checked = _calls.checks_of("linalg.cholesky")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return _calls.shape(x)
 
 
 def _rule1_of_linalg_cholesky(_calls, x, upper, result, grad):
@@ -1759,6 +2282,19 @@ def _batched_linalg_qr(_calls, x, mode):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     Q, R = _calls.call(_ops["linalg.qr"], x, mode=mode)
     return (Q, R)
+
+
+def _shape_of_linalg_qr(_calls, x, mode):
+    _checked = _calls.checks_of("linalg.qr")
+    _checked.word("mode", mode, "reduced", "complete")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    k = (
+        _checked.items(_calls.shape(x))[-2] if (mode == 'complete')
+        else _checked.min(_checked.items(_calls.shape(x))[-2:]))
+    return (
+        (*_checked.items(_calls.shape(x))[:-1], k),
+        (*_checked.items(_calls.shape(x))[:-2], k, _checked.items(_calls.shape(x))[-1]))
 
 
 def _rule1_of_linalg_qr(_calls, x, mode, Q, R, grad_Q, grad_R):
@@ -1818,6 +2354,26 @@ def _batched_linalg_eigh(_calls, x):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     eigenvalues, eigenvectors = _calls.call(_ops["linalg.eigh"], x)
     return (eigenvalues, eigenvectors)
+
+
+def _shape_of_linalg_eigh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigh")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return (_checked.items(_calls.shape(x))[:-1], _calls.shape(x))
+
+
+def _result_dtype_of_linalg_eigh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigh")
+    return (
+        (
+            "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+            else (
+                "float64" if _checked.same_dtype(_calls.dtype(x), "complex128")
+                else _calls.dtype(x))),
+        _calls.dtype(x))
 
 
 def _rule1_of_linalg_eigh(
@@ -1882,6 +2438,22 @@ def _batched_linalg_eigvalsh(_calls, x):
     return _calls.call(_ops["linalg.eigvalsh"], x)
 
 
+def _shape_of_linalg_eigvalsh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigvalsh")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return _checked.items(_calls.shape(x))[:-1]
+
+
+def _result_dtype_of_linalg_eigvalsh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigvalsh")
+    return (
+        "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+        else ("float64" if _checked.same_dtype(_calls.dtype(x), "complex128") else _calls.dtype(x)))
+
+
 def _rule1_of_linalg_eigvalsh(_calls, x, result, grad):
     _checked = _calls.checks_of("linalg.eigvalsh")
     _, v = _calls.call(_ops["linalg.eigh"], x)
@@ -1898,6 +2470,22 @@ def _batched_linalg_eig(_calls, x):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     eigenvalues, eigenvectors = _calls.call(_ops["linalg.eig"], x)
     return (eigenvalues, eigenvectors)
+
+
+def _shape_of_linalg_eig(_calls, x):
+    _checked = _calls.checks_of("linalg.eig")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    if not (_checked.items(_calls.shape(x))[-2] == _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("expected square matrices, but the shape is ", _calls.shape(x))
+    return (_checked.items(_calls.shape(x))[:-1], _calls.shape(x))
+
+
+def _result_dtype_of_linalg_eig(_calls, x):
+    _checked = _calls.checks_of("linalg.eig")
+    return (
+        "complex64" if _checked.same_dtype(_calls.dtype(x), "float32")
+        else ("complex128" if _checked.same_dtype(_calls.dtype(x), "float64") else _calls.dtype(x)))
 
 
 def _rule1_of_linalg_eig(_calls, x, eigenvalues, eigenvectors, grad_eigenvalues, grad_eigenvectors):
@@ -1964,6 +2552,32 @@ def _batched_linalg_svd(_calls, x, full_matrices):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     U, S, Vh = _calls.call(_ops["linalg.svd"], x, full_matrices=full_matrices)
     return (U, S, Vh)
+
+
+def _shape_of_linalg_svd(_calls, x, full_matrices):
+    _checked = _calls.checks_of("linalg.svd")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    _items = _checked.at_least(_calls.shape(x), 2)
+    batch = _checked.items(_items)[:-2]
+    m = _checked.items(_items)[-2]
+    n = _checked.items(_items)[-1]
+    k = _checked.min((m, n))
+    return (
+        (*batch, m, (m if full_matrices else k)), (*batch, k),
+        (*batch, (n if full_matrices else k), n))
+
+
+def _result_dtype_of_linalg_svd(_calls, x):
+    _checked = _calls.checks_of("linalg.svd")
+    return (
+        _calls.dtype(x),
+        (
+            "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+            else (
+                "float64" if _checked.same_dtype(_calls.dtype(x), "complex128")
+                else _calls.dtype(x))),
+        _calls.dtype(x))
 
 
 def _rule1_of_linalg_svd(_calls, x, full_matrices, U, S, Vh, grad_U, grad_S, grad_Vh):
@@ -2074,6 +2688,21 @@ def _batched_linalg_svdvals(_calls, x):
     if not (_checked.length(_calls.shape(x)) > 2):
         _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
     return _calls.call(_ops["linalg.svdvals"], x)
+
+
+def _shape_of_linalg_svdvals(_calls, x):
+    _checked = _calls.checks_of("linalg.svdvals")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    return (
+        *_checked.items(_calls.shape(x))[:-2], _checked.min(_checked.items(_calls.shape(x))[-2:]))
+
+
+def _result_dtype_of_linalg_svdvals(_calls, x):
+    _checked = _calls.checks_of("linalg.svdvals")
+    return (
+        "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+        else ("float64" if _checked.same_dtype(_calls.dtype(x), "complex128") else _calls.dtype(x)))
 
 
 def _rule1_of_linalg_svdvals(_calls, x, result, grad):
@@ -2290,6 +2919,36 @@ def _batched_fft_fftn(_calls, x, s, axes, norm):
     return _calls.call(_ops["fft.fftn"], x, s=s, axes=along, norm=norm)
 
 
+def _shape_of_fft_fftn(_calls, x, s, axes):
+    _checked = _calls.checks_of("fft.fftn")
+    s = (None if s is None else _checked.integers("s", s))
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    along = _checked.axis_indices(axes, _checked.length(_calls.shape(x)))
+    given = (_checked.repeated((-1,), _checked.length(along)) if (s is None) else s)
+    if not (_checked.length(given) == _checked.length(along)):
+        _checked.refuse(
+            "s has ", _checked.length(given), " length(s), for ", _checked.length(along), " axes")
+    points = _checked.each(
+        (
+            _checked.items(_calls.shape(x))[_checked.items(along)[i]]
+            if (_checked.items(given)[i] == -1) else _checked.items(given)[i])
+        for i in _checked.range(_checked.length(along)))
+    empty = _checked.each(
+        _checked.items(along)[i]
+        for i in _checked.range(_checked.length(along)) if (_checked.items(points)[i] < 1))
+    if not (_checked.length(empty) == 0):
+        _checked.refuse(
+            "the transform along axis ", _checked.items(empty)[0], " needs at least one point")
+    return _checked.inserted(_checked.without(_calls.shape(x), along), along, points)
+
+
+def _result_dtype_of_fft_fftn(_calls, x):
+    _checked = _calls.checks_of("fft.fftn")
+    return (
+        "complex64" if _checked.same_dtype(_calls.dtype(x), "float32")
+        else ("complex128" if _checked.same_dtype(_calls.dtype(x), "float64") else _calls.dtype(x)))
+
+
 def _rule1_of_fft_fftn(_calls, x, s, axes, norm, result, grad):
     return _calls.call(
         _ops["primitives.resized"],
@@ -2311,6 +2970,36 @@ def _batched_fft_ifftn(_calls, x, s, axes, norm):
     return _calls.call(_ops["fft.ifftn"], x, s=s, axes=along, norm=norm)
 
 
+def _shape_of_fft_ifftn(_calls, x, s, axes):
+    _checked = _calls.checks_of("fft.ifftn")
+    s = (None if s is None else _checked.integers("s", s))
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    along = _checked.axis_indices(axes, _checked.length(_calls.shape(x)))
+    given = (_checked.repeated((-1,), _checked.length(along)) if (s is None) else s)
+    if not (_checked.length(given) == _checked.length(along)):
+        _checked.refuse(
+            "s has ", _checked.length(given), " length(s), for ", _checked.length(along), " axes")
+    points = _checked.each(
+        (
+            _checked.items(_calls.shape(x))[_checked.items(along)[i]]
+            if (_checked.items(given)[i] == -1) else _checked.items(given)[i])
+        for i in _checked.range(_checked.length(along)))
+    empty = _checked.each(
+        _checked.items(along)[i]
+        for i in _checked.range(_checked.length(along)) if (_checked.items(points)[i] < 1))
+    if not (_checked.length(empty) == 0):
+        _checked.refuse(
+            "the transform along axis ", _checked.items(empty)[0], " needs at least one point")
+    return _checked.inserted(_checked.without(_calls.shape(x), along), along, points)
+
+
+def _result_dtype_of_fft_ifftn(_calls, x):
+    _checked = _calls.checks_of("fft.ifftn")
+    return (
+        "complex64" if _checked.same_dtype(_calls.dtype(x), "float32")
+        else ("complex128" if _checked.same_dtype(_calls.dtype(x), "float64") else _calls.dtype(x)))
+
+
 def _rule1_of_fft_ifftn(_calls, x, s, axes, norm, result, grad):
     return _calls.call(
         _ops["primitives.resized"],
@@ -2330,6 +3019,42 @@ def _batched_fft_rfftn(_calls, x, s, axes, norm):
                 _checked.axis_index(a, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
             for a in axes))
     return _calls.call(_ops["fft.rfftn"], x, s=s, axes=along, norm=norm)
+
+
+def _shape_of_fft_rfftn(_calls, x, s, axes):
+    _checked = _calls.checks_of("fft.rfftn")
+    s = (None if s is None else _checked.integers("s", s))
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    along = _checked.axis_indices(axes, _checked.length(_calls.shape(x)))
+    given = (_checked.repeated((-1,), _checked.length(along)) if (s is None) else s)
+    if not (_checked.length(given) == _checked.length(along)):
+        _checked.refuse(
+            "s has ", _checked.length(given), " length(s), for ", _checked.length(along), " axes")
+    if not (_checked.length(along) > 0):
+        _checked.refuse("a real transform needs at least one axis")
+    points = _checked.each(
+        (
+            _checked.items(_calls.shape(x))[_checked.items(along)[i]]
+            if (_checked.items(given)[i] == -1) else _checked.items(given)[i])
+        for i in _checked.range(_checked.length(along)))
+    empty = _checked.each(
+        _checked.items(along)[i]
+        for i in _checked.range(_checked.length(along)) if (_checked.items(points)[i] < 1))
+    if not (_checked.length(empty) == 0):
+        _checked.refuse(
+            "the transform along axis ", _checked.items(empty)[0], " needs at least one point")
+    return _checked.inserted(
+        _checked.without(_calls.shape(x), along), along,
+        (
+            *_checked.items(points)[:-1],
+            _checked.add(_checked.quotient(_checked.items(points)[-1], 2), 1)))
+
+
+def _result_dtype_of_fft_rfftn(_calls, x):
+    _checked = _calls.checks_of("fft.rfftn")
+    return (
+        "complex64" if _checked.same_dtype(_calls.dtype(x), "float32")
+        else ("complex128" if _checked.same_dtype(_calls.dtype(x), "float64") else _calls.dtype(x)))
 
 
 def _rule1_of_fft_rfftn(_calls, x, s, axes, norm, result, grad):
@@ -2363,6 +3088,44 @@ def _batched_fft_irfftn(_calls, x, s, axes, norm):
                 _checked.axis_index(a, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
             for a in axes))
     return _calls.call(_ops["fft.irfftn"], x, s=s, axes=along, norm=norm)
+
+
+def _shape_of_fft_irfftn(_calls, x, s, axes):
+    _checked = _calls.checks_of("fft.irfftn")
+    s = (None if s is None else _checked.integers("s", s))
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    along = _checked.axis_indices(axes, _checked.length(_calls.shape(x)))
+    given = (_checked.repeated((-1,), _checked.length(along)) if (s is None) else s)
+    if not (_checked.length(given) == _checked.length(along)):
+        _checked.refuse(
+            "s has ", _checked.length(given), " length(s), for ", _checked.length(along), " axes")
+    if not (_checked.length(along) > 0):
+        _checked.refuse("a real transform needs at least one axis")
+    whole = _checked.replaced(
+        _calls.shape(x), _checked.items(along)[-1],
+        (
+            _checked.multiply(
+                2,
+                _checked.subtract(_checked.items(_calls.shape(x))[_checked.items(along)[-1]], 1)),))
+    points = _checked.each(
+        (
+            _checked.items(whole)[_checked.items(along)[i]] if (_checked.items(given)[i] == -1)
+            else _checked.items(given)[i])
+        for i in _checked.range(_checked.length(along)))
+    empty = _checked.each(
+        _checked.items(along)[i]
+        for i in _checked.range(_checked.length(along)) if (_checked.items(points)[i] < 1))
+    if not (_checked.length(empty) == 0):
+        _checked.refuse(
+            "the transform along axis ", _checked.items(empty)[0], " needs at least one point")
+    return _checked.inserted(_checked.without(_calls.shape(x), along), along, points)
+
+
+def _result_dtype_of_fft_irfftn(_calls, x):
+    _checked = _calls.checks_of("fft.irfftn")
+    return (
+        "float32" if _checked.same_dtype(_calls.dtype(x), "complex64")
+        else ("float64" if _checked.same_dtype(_calls.dtype(x), "complex128") else _calls.dtype(x)))
 
 
 def _rule1_of_fft_irfftn(_calls, x, s, axes, norm, result, grad):
@@ -3220,6 +3983,10 @@ def _batched_primitives_bounded(_calls, x, low, high):
     return _calls.call(_ops["primitives.bounded"], x, low, high)
 
 
+def _shape_of_primitives_bounded(_calls, x):
+    return _calls.shape(x)
+
+
 def _rule1_of_primitives_bounded(_calls, x, low, high, result, grad):
     return grad
 
@@ -3278,6 +4045,18 @@ def _rule2_of_nn_linear(_calls, input, weight, bias, result, grad):
 
 def _rule3_of_nn_linear(_calls, input, weight, bias, result, grad):
     return grad
+
+
+def _shape_of_nn_one_hot(_calls, tensor, num_classes):
+    _checked = _calls.checks_of("nn.one_hot")
+    num_classes = _checked.integer("num_classes", num_classes)
+    if not (num_classes >= -1):
+        _checked.refuse("num_classes is -1 or a count, not ", num_classes)
+    return (None if (num_classes == -1) else (*_calls.shape(tensor), num_classes))
+
+
+def _result_dtype_of_nn_one_hot(_calls):
+    return "int64"
 
 
 def _compose_nn_embedding(_calls, input, weight, padding_idx, scale_grad_by_freq):
@@ -3797,6 +4576,35 @@ def _compose_nn_conv_transpose(
                 input, weight, bias)))
 
 
+def _shape_of_primitives_convolve(_calls, x, weight, stride, dilation, groups):
+    _checked = _calls.checks_of("primitives.convolve")
+    stride = _checked.integers("stride", stride)
+    dilation = _checked.integers("dilation", dilation)
+    groups = _checked.integer("groups", groups)
+    if not (
+        (_checked.length(_calls.shape(x)) >= 3)
+        and (_checked.length(_calls.shape(weight)) == _checked.length(_calls.shape(x)))):
+        _checked.refuse(
+            "shapes ", _calls.shape(x), " and ", _calls.shape(weight),
+            " must have as many axes, and at least 3")
+    if not (groups > 0):
+        _checked.refuse("groups must be positive, not ", groups)
+    if not (
+        (_checked.remainder(_checked.items(_calls.shape(weight))[0], groups) == 0)
+        and (
+            _checked.multiply(
+                _checked.items(_calls.shape(weight))[1],
+                groups) == _checked.items(_calls.shape(x))[1])):
+        _checked.refuse(
+            "a weight of shape ", _calls.shape(weight), " does not fit ",
+            _checked.items(_calls.shape(x))[1], " channel(s) in ", groups, " group(s)")
+    return (
+        _checked.items(_calls.shape(x))[0], _checked.items(_calls.shape(weight))[0],
+        *_checked.window_counts(
+            _checked.items(_calls.shape(x))[2:], _checked.items(_calls.shape(weight))[2:], stride,
+            dilation))
+
+
 def _rule1_of_primitives_convolve(_calls, x, weight, stride, dilation, groups, result, grad):
     _checked = _calls.checks_of("primitives.convolve")
     stride = _checked.integers("stride", stride)
@@ -3823,6 +4631,39 @@ def _rule2_of_primitives_convolve(_calls, x, weight, stride, dilation, groups, r
         x, weight)
 
 
+def _shape_of_primitives_convolve_transposed(_calls, y, weight, lengths, stride, dilation, groups):
+    _checked = _calls.checks_of("primitives.convolve_transposed")
+    lengths = _checked.integers("lengths", lengths)
+    stride = _checked.integers("stride", stride)
+    dilation = _checked.integers("dilation", dilation)
+    groups = _checked.integer("groups", groups)
+    if not (
+        (_checked.length(_calls.shape(y)) >= 3)
+        and (_checked.length(_calls.shape(weight)) == _checked.length(_calls.shape(y)))):
+        _checked.refuse(
+            "shapes ", _calls.shape(y), " and ", _calls.shape(weight),
+            " must have as many axes, and at least 3")
+    if not (groups > 0):
+        _checked.refuse("groups must be positive, not ", groups)
+    if not (_checked.remainder(_checked.items(_calls.shape(weight))[0], groups) == 0):
+        _checked.refuse(
+            "a weight of shape ", _calls.shape(weight), " does not fit ", groups, " group(s)")
+    if not (
+        (_checked.length(lengths) == _checked.subtract(_checked.length(_calls.shape(y)), 2))
+        and (_checked.min(lengths) > 0)):
+        _checked.refuse(
+            "lengths must be ", _checked.subtract(_checked.length(_calls.shape(y)), 2),
+            " integer(s) of at least 1, not ", lengths)
+    counts = _checked.window_counts(
+        lengths, _checked.items(_calls.shape(weight))[2:], stride, dilation)
+    fitting = (_checked.items(_calls.shape(y))[0], _checked.items(_calls.shape(weight))[0], *counts)
+    if not (_calls.shape(y) == fitting):
+        _checked.refuse("y must have shape ", fitting, ", not ", _calls.shape(y))
+    return (
+        _checked.items(_calls.shape(y))[0],
+        _checked.multiply(_checked.items(_calls.shape(weight))[1], groups), *lengths)
+
+
 def _rule1_of_primitives_convolve_transposed(
     _calls, y, weight, lengths, stride, dilation, groups, result, grad):
     y, weight = _calls.typed(y, weight)
@@ -3842,6 +4683,36 @@ def _rule2_of_primitives_convolve_transposed(
             _ops["primitives.convolve_filters"], grad, y, _checked.items(_calls.shape(weight))[2:],
             stride, dilation, groups),
         y, weight)
+
+
+def _shape_of_primitives_convolve_filters(_calls, x, y, kernel, stride, dilation, groups):
+    _checked = _calls.checks_of("primitives.convolve_filters")
+    kernel = _checked.integers("kernel", kernel)
+    stride = _checked.integers("stride", stride)
+    dilation = _checked.integers("dilation", dilation)
+    groups = _checked.integer("groups", groups)
+    if not (
+        (_checked.length(_calls.shape(x)) >= 3)
+        and (_checked.length(_calls.shape(y)) == _checked.length(_calls.shape(x)))):
+        _checked.refuse(
+            "shapes ", _calls.shape(x), " and ", _calls.shape(y),
+            " must have as many axes, and at least 3")
+    if not (groups > 0):
+        _checked.refuse("groups must be positive, not ", groups)
+    if not (
+        (_checked.remainder(_checked.items(_calls.shape(x))[1], groups) == 0)
+        and (_checked.remainder(_checked.items(_calls.shape(y))[1], groups) == 0)):
+        _checked.refuse(
+            _checked.items(_calls.shape(x))[1], " and ", _checked.items(_calls.shape(y))[1],
+            " channel(s) do not fit ", groups, " group(s)")
+    fitting = (
+        _checked.items(_calls.shape(x))[0], _checked.items(_calls.shape(y))[1],
+        *_checked.window_counts(_checked.items(_calls.shape(x))[2:], kernel, stride, dilation))
+    if not (_calls.shape(y) == fitting):
+        _checked.refuse("y must have shape ", fitting, ", not ", _calls.shape(y))
+    return (
+        _checked.items(_calls.shape(y))[1],
+        _checked.quotient(_checked.items(_calls.shape(x))[1], groups), *kernel)
 
 
 def _rule1_of_primitives_convolve_filters(
@@ -4039,6 +4910,27 @@ def _batched_nn_pad(_calls, input, pad, mode, value):
     if not (_checked.length(pad) < _checked.multiply(2, _checked.length(_calls.shape(input)))):
         _checked.refuse("pad ", pad, " does not fit the axes")
     return _calls.call(_ops["nn.pad"], input=input, pad=pad, mode=mode, value=value)
+
+
+def _shape_of_nn_pad(_calls, input, pad):
+    _checked = _calls.checks_of("nn.pad")
+    pad = _checked.integers("pad", pad)
+    if not (
+        (_checked.remainder(_checked.length(pad), 2) == 0)
+        and (_checked.length(pad) <= _checked.multiply(2, _checked.length(_calls.shape(input))))):
+        _checked.refuse(
+            "pad must be a pair for each of up to ", _checked.length(_calls.shape(input)),
+            " axes, not ", pad)
+    padded = _checked.each(
+        _checked.add(
+            _checked.items(_calls.shape(input))[_checked.subtract(-1, i)],
+            _checked.sum(
+                _checked.items(pad)[
+                    _checked.multiply(2, i):_checked.add(_checked.multiply(2, i), 2)]))
+        for i in _checked.range(_checked.length(_calls.shape(input))))
+    if not _checked.all(_checked.each((n >= 0) for n in padded)):
+        _checked.refuse("pad ", pad, " crops more than shape ", _calls.shape(input), " has")
+    return _checked.items(padded)[::-1]
 
 
 def _rule1_of_nn_pad(_calls, input, pad, mode, value, result, grad):
@@ -4574,6 +5466,14 @@ def _batched_primitives_resized(_calls, x, shape):
     return _calls.call(_ops["primitives.resized"], x, (_checked.items(_calls.shape(x))[0], *shape))
 
 
+def _shape_of_primitives_resized(_calls, x, shape):
+    _checked = _calls.checks_of("primitives.resized")
+    shape = _checked.integers("shape", shape)
+    if not (_checked.length(shape) == _checked.length(_calls.shape(x))):
+        _checked.refuse("shape ", _calls.shape(x), " cannot become ", shape)
+    return shape
+
+
 def _rule1_of_primitives_resized(_calls, x, shape, result, grad):
     return _calls.beside(_calls.call(_ops["primitives.resized"], grad, _calls.shape(x)), x)
 
@@ -4605,156 +5505,68 @@ _abi.define(_ops["ones"], composition=_compose_ones)
 _abi.define(_ops["full_like"], composition=_compose_full_like)
 _abi.define(_ops["zeros_like"], composition=_compose_zeros_like)
 _abi.define(_ops["ones_like"], composition=_compose_ones_like)
-_abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`", shape="shape")
+_abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`", shape=_shape_of_empty)
 _abi.define(_ops["empty_like"], composition=_compose_empty_like)
 _abi.define(
-    _ops["arange"], obstacle="it is a native op with no `gradient`",
-    shape="""
-assert step != 0, "step cannot be zero"
-first, last = (0, start) if stop is None else (start, stop)
-span, is_whole = last - first, first % 1 == 0 and step % 1 == 0
-end = ceil(last) if step > 0 else -ceil(-last)  # Whole numbers are counted exactly.
-count = -((ceil(first) - end) // ceil(step)) if is_whole else ceil(span / step)
-(max(count, 1) if (span > 0 if step > 0 else span < 0) else 0,)
-""",
-    result_dtype="dtype or result_type(start, 0 if stop is None else stop, step, 0)")
+    _ops["arange"], obstacle="it is a native op with no `gradient`", shape=_shape_of_arange,
+    result_dtype=_result_dtype_of_arange)
 _abi.define(
-    _ops["linspace"], obstacle="it is a native op with no `gradient`", shape="(num,)",
-    result_dtype="dtype or result_type(start, stop, 0.0)")
-_abi.define(
-    _ops["eye"], obstacle="it is a native op with no `gradient`",
-    shape="(n_rows, n_rows if n_cols is None else n_cols)")
-_abi.define(
-    _ops["tril"], rules={"x": _rule1_of_tril},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-x.shape
-""",
-    batched=_batched_tril)
-_abi.define(
-    _ops["triu"], rules={"x": _rule1_of_triu},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-x.shape
-""",
-    batched=_batched_triu)
+    _ops["linspace"], obstacle="it is a native op with no `gradient`", shape=_shape_of_linspace,
+    result_dtype=_result_dtype_of_linspace)
+_abi.define(_ops["eye"], obstacle="it is a native op with no `gradient`", shape=_shape_of_eye)
+_abi.define(_ops["tril"], rules={"x": _rule1_of_tril}, shape=_shape_of_tril, batched=_batched_tril)
+_abi.define(_ops["triu"], rules={"x": _rule1_of_triu}, shape=_shape_of_triu, batched=_batched_triu)
 _abi.define(_ops["diag"], composition=_compose_diag)
 _abi.define(
-    _ops["meshgrid"], rules={"arrays": _rule1_of_meshgrid},
-    shape="""
-sizes = [x.size for x in arrays]
-[sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
-""",
-    result_dtype="[x.dtype for x in arrays]")
+    _ops["meshgrid"], rules={"arrays": _rule1_of_meshgrid}, shape=_shape_of_meshgrid,
+    result_dtype=_result_dtype_of_meshgrid)
 _abi.define(_ops["asarray"], rules={"obj": _rule1_of_asarray})
 _abi.define(_ops["from_dlpack"], rules={"x": _rule1_of_from_dlpack})
-_abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape", batched=_batched_astype)
+_abi.define(
+    _ops["astype"], rules={"x": _rule1_of_astype}, shape=_shape_of_astype, batched=_batched_astype)
 _abi.define(
     _ops["stop_gradient"], kernels=[_ops["stop_gradient_Gradient"]], cotangents=[0],
     outputs={"x": 0}, sources=[[]])
 _abi.define(
-    _ops["reshape"], rules={"x": _rule1_of_reshape},
-    shape="""
-known = [length for length in shape if length != -1]
-assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
-lengths = [x.size // prod(known) if length == -1 else length for length in shape]
-assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
-lengths
-""",
+    _ops["reshape"], rules={"x": _rule1_of_reshape}, shape=_shape_of_reshape,
     batched=_batched_reshape)
 _abi.define(
-    _ops["permute_dims"], rules={"x": _rule1_of_permute_dims},
-    shape="""
-order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
-assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
-[x.shape[axis] for axis in order]
-""",
+    _ops["permute_dims"], rules={"x": _rule1_of_permute_dims}, shape=_shape_of_permute_dims,
     batched=_batched_permute_dims)
 _abi.define(
     _ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-(*x.shape[:-2], x.shape[-1], x.shape[-2])
-""",
-    batched=_batched_matrix_transpose)
+    shape=_shape_of_matrix_transpose, batched=_batched_matrix_transpose)
 _abi.define(
-    _ops["moveaxis"], rules={"x": _rule1_of_moveaxis},
-    shape="""
-assert len(source) == len(destination), "source and destination must have as many axes"
-moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
-order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
-places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
-[x.shape[axis] for _, axis in sorted(zip(places, order))]
-""",
+    _ops["moveaxis"], rules={"x": _rule1_of_moveaxis}, shape=_shape_of_moveaxis,
     batched=_batched_moveaxis)
 _abi.define(
-    _ops["expand_dims"], rules={"x": _rule1_of_expand_dims},
-    shape="""
-ndim = x.ndim + len(axis)
-added = axis_indices(axis, ndim)
-[1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
-""",
+    _ops["expand_dims"], rules={"x": _rule1_of_expand_dims}, shape=_shape_of_expand_dims,
     batched=_batched_expand_dims)
 _abi.define(
-    _ops["squeeze"], rules={"x": _rule1_of_squeeze},
-    shape="""
-axes = axis_indices(axis, x.ndim)
-assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
-[length for i, length in enumerate(x.shape) if i not in axes or length != 1]
-""",
+    _ops["squeeze"], rules={"x": _rule1_of_squeeze}, shape=_shape_of_squeeze,
     batched=_batched_squeeze)
-_abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape", batched=_batched_flip)
+_abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape=_shape_of_flip, batched=_batched_flip)
 _abi.define(
-    _ops["unstack"], rules={"x": _rule1_of_unstack},
-    shape="[replaced(x.shape, axis)] * x.shape[axis]", batched=_batched_unstack)
+    _ops["unstack"], rules={"x": _rule1_of_unstack}, shape=_shape_of_unstack,
+    batched=_batched_unstack)
 _abi.define(
     _ops["broadcast_arrays"], rules={"arrays": _rule1_of_broadcast_arrays},
-    shape="[broadcast(*(x.shape for x in arrays))] * len(arrays)",
-    result_dtype="[x.dtype for x in arrays]")
+    shape=_shape_of_broadcast_arrays, result_dtype=_result_dtype_of_broadcast_arrays)
 _abi.define(
-    _ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to},
-    shape="""
-assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
-shape
-""",
+    _ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to}, shape=_shape_of_broadcast_to,
     batched=_batched_broadcast_to)
 _abi.define(_ops["numel"], composition=_compose_numel)
 _abi.define(
-    _ops["concat"], rules={"arrays": _rule1_of_concat},
-    shape="""
-assert arrays, "expected at least one tensor"
-shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
-others = [replaced(shape, along) for shape in shapes]
-assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
-replaced(shapes[0], along, sum(shape[along] for shape in shapes))
-""",
+    _ops["concat"], rules={"arrays": _rule1_of_concat}, shape=_shape_of_concat,
     batched=_batched_concat)
 _abi.define(
-    _ops["stack"], rules={"arrays": _rule1_of_stack},
-    shape="""
-assert arrays, "expected at least one tensor"
-shape = arrays[0].shape
-assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
-[place] = axis_indices(axis, len(shape) + 1)
-(*shape[:place], len(arrays), *shape[place:])
-""",
-    batched=_batched_stack)
+    _ops["stack"], rules={"arrays": _rule1_of_stack}, shape=_shape_of_stack, batched=_batched_stack)
 _abi.define(_ops["split_at"], composition=_compose_split_at)
-_abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape="x.shape")
-_abi.define(
-    _ops["tile"], rules={"x": _rule1_of_tile},
-    shape="""
-assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
-extra = len(repetitions) - x.ndim
-[length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
-""")
+_abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape=_shape_of_roll)
+_abi.define(_ops["tile"], rules={"x": _rule1_of_tile}, shape=_shape_of_tile)
 _abi.define(
     _ops["diff"], rules={"x": _rule1_of_diff, "prepend": _rule2_of_diff, "append": _rule3_of_diff},
-    shape="""
-assert n >= 0, f"n cannot be negative, as {n} is"
-ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
-replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
-""")
+    shape=_shape_of_diff)
 _abi.define(_ops["add"], kernels=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
     _ops["subtract"], kernels=[_ops["subtract_Gradient"]], cotangents=[0],
@@ -4878,17 +5690,10 @@ _abi.define(_ops["lgamma"], kernels=[_ops["lgamma_Gradient"]], cotangents=[0], o
 _abi.define(_ops["digamma"], kernels=[_ops["digamma_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["i0"], kernels=[_ops["i0_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["i1"], kernels=[_ops["i1_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(
-    _ops["take"], rules={"x": _rule1_of_take},
-    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)",
-    batched=_batched_take)
+_abi.define(_ops["take"], rules={"x": _rule1_of_take}, shape=_shape_of_take, batched=_batched_take)
 _abi.define(
     _ops["take_along_axis"], rules={"x": _rule1_of_take_along_axis},
-    shape="""
-assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
-broadcast(replaced(x.shape, axis, 1), indices.shape)
-""",
-    batched=_batched_take_along_axis)
+    shape=_shape_of_take_along_axis, batched=_batched_take_along_axis)
 _abi.define(
     _ops["index_add"], composition=_compose_index_add,
     rules={"x": _rule1_of_index_add, "values": _rule2_of_index_add}, batched=_batched_index_add)
@@ -4899,20 +5704,13 @@ _abi.define(
 _abi.define(_ops["put_along_axis"], composition=_compose_put_along_axis)
 _abi.define(_ops["interp"], composition=_compose_interp)
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
-_abi.define(
-    _ops["repeat"], rules={"x": _rule1_of_repeat},
-    shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)")
+_abi.define(_ops["repeat"], rules={"x": _rule1_of_repeat}, shape=_shape_of_repeat)
 _abi.define(
     _ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0},
     autocast="float32")
 _abi.define(
-    _ops["reduce_as"], rules={"x": _rule1_of_reduce_as},
-    shape="""
-assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
-target.shape
-""",
-    result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)",
-    batched=_batched_reduce_as)
+    _ops["reduce_as"], rules={"x": _rule1_of_reduce_as}, shape=_shape_of_reduce_as,
+    result_dtype=_result_dtype_of_reduce_as, batched=_batched_reduce_as)
 _abi.define(
     _ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0},
     autocast="float32")
@@ -4942,59 +5740,31 @@ _abi.define(
     kernels=[_ops["cumulative_min_Gradient"], _ops["cumulative_min_Gradient2"]], cotangents=[0],
     outputs={"x": 0}, scans=True)
 _abi.define(_ops["logcumsumexp"], composition=_compose_logcumsumexp, autocast="float32")
+_abi.define(_ops["sort"], rules={"x": _rule1_of_sort}, shape=_shape_of_sort, batched=_batched_sort)
 _abi.define(
-    _ops["sort"], rules={"x": _rule1_of_sort},
-    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
-    batched=_batched_sort)
+    _ops["argsort"], obstacle="it has `gradient: none`", shape=_shape_of_argsort,
+    result_dtype=_result_dtype_of_argsort, batched=_batched_argsort)
 _abi.define(
-    _ops["argsort"], obstacle="it has `gradient: none`",
-    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
-    result_dtype="int64", batched=_batched_argsort)
+    _ops["topk"], rules={"x": _rule1_of_topk}, rules_read_results=True, shape=_shape_of_topk,
+    result_dtype=_result_dtype_of_topk, batched=_batched_topk)
 _abi.define(
-    _ops["topk"], rules={"x": _rule1_of_topk}, rules_read_results=True,
-    shape="""
-assert 0 <= k <= x.shape[axis], f"k must be from 0 to {x.shape[axis]}, not {k}"
-[replaced(x.shape, axis, k)] * 2
-""",
-    result_dtype="x.dtype, int64", batched=_batched_topk)
+    _ops["searchsorted"], obstacle="it has `gradient: none`", shape=_shape_of_searchsorted,
+    result_dtype=_result_dtype_of_searchsorted)
 _abi.define(
-    _ops["searchsorted"], obstacle="it has `gradient: none`",
-    shape="""
-assert x1.ndim == 1, f"x1 must be 1-D, but has shape {x1.shape}"
-x2.shape
-""",
-    result_dtype="int64")
-_abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", result_dtype="bool")
+    _ops["isin"], obstacle="it has `gradient: none`", shape=_shape_of_isin,
+    result_dtype=_result_dtype_of_isin)
 _abi.define(_ops["unique_values"], rules={"x": _rule1_of_unique_values})
 _abi.define(_ops["unique_counts"], rules={"x": _rule1_of_unique_counts})
 _abi.define(_ops["unique_inverse"], rules={"x": _rule1_of_unique_inverse})
 _abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all}, rules_read_results=True)
 _abi.define(
-    _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul},
-    shape="""
-fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
-assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
-columns = x2.shape[-1:] if x2.ndim > 1 else ()
-(*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
-""",
+    _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul}, shape=_shape_of_matmul,
     autocast="low", batched=_batched_matmul)
 _abi.define(
     _ops["tensordot"], rules={"x1": _rule1_of_tensordot, "x2": _rule2_of_tensordot},
-    shape="""
-summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
-fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
-assert fits, "the axes to sum over have other lengths in x1 than in x2"
-kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
-kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
-""",
-    autocast="low")
+    shape=_shape_of_tensordot, autocast="low")
 _abi.define(
-    _ops["vecdot"], rules={"x1": _rule1_of_vecdot, "x2": _rule2_of_vecdot},
-    shape="""
-shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
-assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
-shape
-""",
+    _ops["vecdot"], rules={"x1": _rule1_of_vecdot, "x2": _rule2_of_vecdot}, shape=_shape_of_vecdot,
     autocast="low")
 _abi.define(_ops["kron"], composition=_compose_kron)
 _abi.define(
@@ -5019,112 +5789,49 @@ _abi.define(_ops["linalg.diagonal"], composition=_compose_linalg_diagonal)
 _abi.define(_ops["linalg.trace"], composition=_compose_linalg_trace)
 _abi.define(
     _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape
-""",
-    batched=_batched_linalg_inv)
+    shape=_shape_of_linalg_inv, batched=_batched_linalg_inv)
 _abi.define(
     _ops["linalg.solve"], rules={"x1": _rule1_of_linalg_solve, "x2": _rule2_of_linalg_solve},
-    rules_read_results=True,
-    shape="""
-assert x1.ndim >= 2, f"expected matrices, but the shape is {x1.shape}"
-assert x1.shape[-2] == x1.shape[-1], f"expected square matrices, but the shape is {x1.shape}"
-fits = x2.ndim and x2.shape[max(x2.ndim - 2, 0)] == x1.shape[-1]
-assert fits, f"cannot solve with shapes {x1.shape} and {x2.shape}"
-(*broadcast(x1.shape[:-2], x2.shape[:-2]), *x2.shape[-2:])
-""",
-    batched=_batched_linalg_solve)
+    rules_read_results=True, shape=_shape_of_linalg_solve, batched=_batched_linalg_solve)
 _abi.define(
     _ops["linalg.matrix_power"], rules={"x": _rule1_of_linalg_matrix_power},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape
-""",
-    batched=_batched_linalg_matrix_power)
+    shape=_shape_of_linalg_matrix_power, batched=_batched_linalg_matrix_power)
 _abi.define(
     _ops["linalg.pinv"], composition=_compose_linalg_pinv,
     rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv}, rules_read_results=True)
 _abi.define(
     _ops["linalg.det"], rules={"x": _rule1_of_linalg_det}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape[:-2]
-""",
-    batched=_batched_linalg_det)
+    shape=_shape_of_linalg_det, batched=_batched_linalg_det)
 _abi.define(
     _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape[:-2], x.shape[:-2]
-""",
-    result_dtype="x.dtype, float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
+    shape=_shape_of_linalg_slogdet, result_dtype=_result_dtype_of_linalg_slogdet,
     batched=_batched_linalg_slogdet)
 _abi.define(
     _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape
-""",
-    batched=_batched_linalg_cholesky)
+    shape=_shape_of_linalg_cholesky, batched=_batched_linalg_cholesky)
 _abi.define(
     _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-k = x.shape[-2] if mode == "complete" else min(x.shape[-2:])
-(*x.shape[:-1], k), (*x.shape[:-2], k, x.shape[-1])
-""",
-    batched=_batched_linalg_qr)
+    shape=_shape_of_linalg_qr, batched=_batched_linalg_qr)
 _abi.define(
     _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape[:-1], x.shape
-""",
-    result_dtype="(float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype",
+    shape=_shape_of_linalg_eigh, result_dtype=_result_dtype_of_linalg_eigh,
     batched=_batched_linalg_eigh)
 _abi.define(
     _ops["linalg.eigvalsh"], rules={"x": _rule1_of_linalg_eigvalsh},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape[:-1]
-""",
-    result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
+    shape=_shape_of_linalg_eigvalsh, result_dtype=_result_dtype_of_linalg_eigvalsh,
     batched=_batched_linalg_eigvalsh)
 _abi.define(
     _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
-x.shape[:-1], x.shape
-""",
-    result_dtype="complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype",
+    shape=_shape_of_linalg_eig, result_dtype=_result_dtype_of_linalg_eig,
     batched=_batched_linalg_eig)
 _abi.define(_ops["linalg.eigvals"], composition=_compose_linalg_eigvals)
 _abi.define(
     _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd}, rules_read_results=True,
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-batch, m, n, k = x.shape[:-2], x.shape[-2], x.shape[-1], min(x.shape[-2:])
-(*batch, m, m if full_matrices else k), (*batch, k), (*batch, n if full_matrices else k, n)
-""",
-    result_dtype="x.dtype, (float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype",
+    shape=_shape_of_linalg_svd, result_dtype=_result_dtype_of_linalg_svd,
     batched=_batched_linalg_svd)
 _abi.define(
-    _ops["linalg.svdvals"], rules={"x": _rule1_of_linalg_svdvals},
-    shape="""
-assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
-(*x.shape[:-2], min(x.shape[-2:]))
-""",
-    result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
-    batched=_batched_linalg_svdvals)
+    _ops["linalg.svdvals"], rules={"x": _rule1_of_linalg_svdvals}, shape=_shape_of_linalg_svdvals,
+    result_dtype=_result_dtype_of_linalg_svdvals, batched=_batched_linalg_svdvals)
 _abi.define(
     _ops["linalg.vector_norm"], composition=_compose_linalg_vector_norm,
     rules={"x": _rule1_of_linalg_vector_norm}, rules_read_results=True,
@@ -5133,57 +5840,17 @@ _abi.define(_ops["linalg.operator_norm"], composition=_compose_linalg_operator_n
 _abi.define(_ops["linalg.nuclear_norm"], composition=_compose_linalg_nuclear_norm)
 _abi.define(_ops["linalg.matrix_rank"], composition=_compose_linalg_matrix_rank)
 _abi.define(
-    _ops["fft.fftn"], rules={"x": _rule1_of_fft_fftn},
-    shape="""
-along = axis_indices(axes, x.ndim)
-given = [-1] * len(along) if s is None else s
-assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-points = [(a, x.shape[a] if n == -1 else n) for a, n in zip(along, given)]
-assert all(n > 0 for _, n in points), "each transform needs at least one point"
-[([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
-""",
-    result_dtype="complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype",
-    autocast="float32", batched=_batched_fft_fftn)
+    _ops["fft.fftn"], rules={"x": _rule1_of_fft_fftn}, shape=_shape_of_fft_fftn,
+    result_dtype=_result_dtype_of_fft_fftn, autocast="float32", batched=_batched_fft_fftn)
 _abi.define(
-    _ops["fft.ifftn"], rules={"x": _rule1_of_fft_ifftn},
-    shape="""
-along = axis_indices(axes, x.ndim)
-given = [-1] * len(along) if s is None else s
-assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-points = [(a, x.shape[a] if n == -1 else n) for a, n in zip(along, given)]
-assert all(n > 0 for _, n in points), "each transform needs at least one point"
-[([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
-""",
-    result_dtype="complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype",
-    autocast="float32", batched=_batched_fft_ifftn)
+    _ops["fft.ifftn"], rules={"x": _rule1_of_fft_ifftn}, shape=_shape_of_fft_ifftn,
+    result_dtype=_result_dtype_of_fft_ifftn, autocast="float32", batched=_batched_fft_ifftn)
 _abi.define(
-    _ops["fft.rfftn"], rules={"x": _rule1_of_fft_rfftn},
-    shape="""
-along = axis_indices(axes, x.ndim)
-given = [-1] * len(along) if s is None else s
-assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-assert along, "a real transform needs at least one axis"
-points = [(a, x.shape[a] if n == -1 else n) for a, n in zip(along, given)]
-assert all(n > 0 for _, n in points), "each transform needs at least one point"
-signal = [([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
-replaced(signal, along[-1], signal[along[-1]] // 2 + 1)
-""",
-    result_dtype="complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype",
-    autocast="float32", batched=_batched_fft_rfftn)
+    _ops["fft.rfftn"], rules={"x": _rule1_of_fft_rfftn}, shape=_shape_of_fft_rfftn,
+    result_dtype=_result_dtype_of_fft_rfftn, autocast="float32", batched=_batched_fft_rfftn)
 _abi.define(
-    _ops["fft.irfftn"], rules={"x": _rule1_of_fft_irfftn},
-    shape="""
-along = axis_indices(axes, x.ndim)
-given = [-1] * len(along) if s is None else s
-assert len(given) == len(along), f"s has {len(given)} length(s), for {len(along)} axes"
-assert along, "a real transform needs at least one axis"
-whole = replaced(x.shape, along[-1], 2 * (x.shape[along[-1]] - 1))
-points = [(a, whole[a] if n == -1 else n) for a, n in zip(along, given)]
-assert all(n > 0 for _, n in points), "each transform needs at least one point"
-[([n for a, n in points if a == i] + [m])[0] for i, m in enumerate(x.shape)]
-""",
-    result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
-    autocast="float32", batched=_batched_fft_irfftn)
+    _ops["fft.irfftn"], rules={"x": _rule1_of_fft_irfftn}, shape=_shape_of_fft_irfftn,
+    result_dtype=_result_dtype_of_fft_irfftn, autocast="float32", batched=_batched_fft_irfftn)
 _abi.define(_ops["fft.fft"], composition=_compose_fft_fft, autocast="float32")
 _abi.define(_ops["fft.ifft"], composition=_compose_fft_ifft, autocast="float32")
 _abi.define(_ops["fft.rfft"], composition=_compose_fft_rfft, autocast="float32")
@@ -5291,8 +5958,8 @@ _abi.define(
     rules={"x": _rule1_of_primitives_overall}, batched=_batched_primitives_overall)
 _abi.define(_ops["primitives.reduce_losses"], composition=_compose_primitives_reduce_losses)
 _abi.define(
-    _ops["primitives.bounded"], rules={"x": _rule1_of_primitives_bounded}, shape="x.shape",
-    batched=_batched_primitives_bounded)
+    _ops["primitives.bounded"], rules={"x": _rule1_of_primitives_bounded},
+    shape=_shape_of_primitives_bounded, batched=_batched_primitives_bounded)
 _abi.define(
     _ops["nn.linear"], composition=_compose_nn_linear,
     rules={"input": _rule1_of_nn_linear, "weight": _rule2_of_nn_linear, "bias": _rule3_of_nn_linear},
@@ -5300,8 +5967,8 @@ _abi.define(
 _abi.define(
     _ops["nn.dropout"], kernels=[_ops["nn.dropout_Gradient"]], cotangents=[0], outputs={"input": 0})
 _abi.define(
-    _ops["nn.one_hot"], obstacle="it has `gradient: none`",
-    shape="None if num_classes == -1 else (*tensor.shape, num_classes)", result_dtype="int64")
+    _ops["nn.one_hot"], obstacle="it has `gradient: none`", shape=_shape_of_nn_one_hot,
+    result_dtype=_result_dtype_of_nn_one_hot)
 _abi.define(
     _ops["nn.embedding"], composition=_compose_nn_embedding,
     rules={"weight": _rule1_of_nn_embedding})
@@ -5319,34 +5986,20 @@ _abi.define(_ops["nn.conv_transpose"], composition=_compose_nn_conv_transpose, a
 _abi.define(
     _ops["primitives.convolve"],
     rules={"x": _rule1_of_primitives_convolve, "weight": _rule2_of_primitives_convolve},
-    shape="""
-assert x.ndim == weight.ndim == len(stride) + 2 == len(dilation) + 2, "the ranks differ"
-assert x.shape[1] == weight.shape[1] * groups, "the weight does not fit the channels"
-axes = zip(x.shape[2:], weight.shape[2:], stride, dilation)
-lengths = [(n - (k - 1) * d - 1) // s + 1 for n, k, s, d in axes]
-assert all(n > 0 for n in lengths), "the kernel is larger than the input"
-(x.shape[0], weight.shape[0], *lengths)
-""")
+    shape=_shape_of_primitives_convolve)
 _abi.define(
     _ops["primitives.convolve_transposed"],
     rules={"y": _rule1_of_primitives_convolve_transposed, "weight": _rule2_of_primitives_convolve_transposed},
-    shape="""
-assert y.shape[1] == weight.shape[0], "the weight does not fit the channels"
-(y.shape[0], weight.shape[1] * groups, *lengths)
-""")
+    shape=_shape_of_primitives_convolve_transposed)
 _abi.define(
     _ops["primitives.convolve_filters"],
     rules={"x": _rule1_of_primitives_convolve_filters, "y": _rule2_of_primitives_convolve_filters},
-    shape="(y.shape[1], x.shape[1] // groups, *kernel)")
+    shape=_shape_of_primitives_convolve_filters)
 _abi.define(_ops["nn.max_pool"], composition=_compose_nn_max_pool)
 _abi.define(_ops["nn.avg_pool"], composition=_compose_nn_avg_pool)
 _abi.define(_ops["primitives.window_argmax"], ranks={"x": (3, True)})
 _abi.define(
-    _ops["nn.pad"], rules={"input": _rule1_of_nn_pad},
-    shape="""
-assert len(pad) % 2 == 0 and len(pad) <= 2 * input.ndim, f"pad {pad} does not fit the axes"
-[n + sum(pad[2 * i : 2 * i + 2]) for i, n in enumerate(input.shape[::-1])][::-1]
-""",
+    _ops["nn.pad"], rules={"input": _rule1_of_nn_pad}, shape=_shape_of_nn_pad,
     batched=_batched_nn_pad)
 _abi.define(_ops["nn.unfold"], composition=_compose_nn_unfold)
 _abi.define(_ops["nn.fold"], composition=_compose_nn_fold)
@@ -5392,12 +6045,7 @@ _abi.define(
     ranks={"x": (1, True), "indices": (1, True), "values": (1, True)})
 _abi.define(
     _ops["primitives.resized"], rules={"x": _rule1_of_primitives_resized},
-    shape="""
-fits = len(shape) == x.ndim and all(n >= 0 for n in shape)
-assert fits, f"shape {x.shape} cannot become {shape}"
-shape
-""",
-    batched=_batched_primitives_resized)
+    shape=_shape_of_primitives_resized, batched=_batched_primitives_resized)
 _abi.define(_ops["primitives.last_sources"], ranks={"own": (1, True), "indices": (1, True)})
 _abi.define(
     _ops["primitives.running_logaddexp"], kernels=[_ops["primitives.running_logaddexp_Gradient"]],

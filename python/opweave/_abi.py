@@ -18,6 +18,7 @@ from . import _core, _frameworks
 from ._calls import Calls
 from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program, Rank
 from ._operation import builtins as builtins
+from ._outlines import declared_results
 
 # In a built pack's folder.
 LIBRARY = "libops.so"
@@ -43,12 +44,13 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
         remedy = "install it again, by running `pip install` in its project"
         raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
 
-    def compose(op: Operation, arguments: tuple[Any, ...]) -> Any:
-        assert op.composition
-        return op.composition(_CALLS, *arguments)
+    def run_body(op: Operation, arguments: tuple[Any, ...]) -> Any:
+        if op.composition:
+            return op.composition(_CALLS, *arguments)
+        return op.shape_rule and declared_results(op, arguments)
 
     try:
-        ops = _open(folder / LIBRARY, compose, spec, package=package, module=module, digest=digest)
+        ops = _open(folder / LIBRARY, run_body, spec, package=package, module=module, digest=digest)
     except ImportError as error:
         remedy = f"upgrade opweave, or {_REBUILD}"
         raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
@@ -98,8 +100,8 @@ def define(
     rules: Mapping[str, Program] | None = None,
     rules_read_results: bool = False,
     recomputes: bool = False,
-    shape: str | None = None,
-    result_dtype: str | None = None,
+    shape: Program | None = None,
+    result_dtype: Program | None = None,
     autocast: str | None = None,
     scans: bool = False,
     ranks: Mapping[str, tuple[int, bool]] | None = None,

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._calls import Calls
-from ._derivatives.arrays import broadcast_shapes, call, reshaped, spread
+from ._derivatives.arrays import call, reshaped, spread
 from ._operation import Operation, Parameter, as_tuple
+from ._row_rule import Shape, axis_number, keeps_axes, rows_of
 
-Shape = tuple[Any, ...]  # Its lengths may be symbols.
 _ALL = slice(None)
 
 
@@ -159,8 +159,7 @@ class _Batch:
         return reshaped(self.calls, cotangent, (*shape[:first], math.prod(shape[first:])))
 
     def _drops_row(self, output: int) -> bool:
-        pairs = zip(self.op.parameters, self.arguments, strict=True)
-        return self.op.per_row[output] and not any(p.name == "keepdims" and a for p, a in pairs)
+        return self.op.per_row[output] and not keeps_axes(self.op, self.arguments)
 
     def _arrange_indexed(self) -> bool:
         ranks = {n: self.op.ranks[self.op.parameters[n].name] for n in self.shapes}
@@ -172,39 +171,25 @@ class _Batch:
         return True
 
     def _arrange_rows(self) -> bool:
-        """As csrc/core/row_rule.h has it."""
-        op = self.op
+        op, place = self.op, axis_number(self.op)
+        rows = rows_of(op, self.arguments, self.shapes, self.calls.checks_of(op.name))
+        axes, outer = rows.axes, len(rows.outer)
         per_row = [n for n in self.shapes if op.parameters[n].kind == "per_row"]
         elements = [n for n in self.shapes if n not in per_row]
-        full = broadcast_shapes(*(self.shapes[n] for n in elements))
-        rank = max(len(full), op.scans)  # A running total makes a 0-D tensor 1-D.
-        place = next((n for n, p in enumerate(op.parameters) if p.kind in ("axis", "axes")), None)
-        axes = self._row_axes(-1 if place is None else self.arguments[place], rank)
-        kept = rank - len(axes)
-        outer = max([kept, *(len(self.shapes[n]) for n in per_row)])
-        may_keep_axis = any(len(self.shapes[n]) > kept > 0 and 1 in self.shapes[n] for n in per_row)
-        if may_keep_axis or (op.scans and len(axes) != 1):
-            return False
         for number in self.batched & {*per_row}:
             self._pad(number, outer)
-        if not kept and not self.batched & {*elements}:
+        if all(len(self.shapes[n]) <= len(axes) and n not in self.batched for n in elements):
             return True  # The batch is all that tells one row from another.
         if place is not None and op.parameters[place].kind == "axes":
             self.arguments[place] = axes
         elif place is not None:
             self.arguments[place] = axes[0] if len(axes) == 1 else -1
             if len(axes) != 1:
-                return self._merge(elements, full, outer)
+                return self._merge(elements, rows.lengths, outer)
         # With too few axes among the elements, a per-row operand would seem to have kept one.
         for number in self.batched & {*elements} or elements[:1]:
             self._pad(number, outer + len(axes))
         return True
-
-    def _row_axes(self, axis: Any, rank: int) -> tuple[int, ...]:
-        """Counted from the end."""
-        checks = self.calls.checks_of(self.op.name)
-        listed = range(rank) if axis is None else checks.integers("axis", axis)
-        return tuple(checks.axis_index(each, rank) - rank for each in listed)
 
     def _merge(self, elements: Sequence[int], full: Shape, outer: int) -> bool:
         """An Axis can name one axis or all, so a row that is a whole example must become one."""

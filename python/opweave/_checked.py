@@ -1,10 +1,11 @@
 """What a composition does with numbers, lists and subscripts: what Python does, but in 64 bits.
 
-csrc/ops/checked.h is the same for opweave's own ops, with the same messages. Built packs call the
-methods of `Checks`, so their names and meanings are part of the ABI.
+csrc/ops/checked.h and shape_rules.h are the same for opweave's own ops, with the same messages.
+Built packs call the methods of `Checks`, so their names and meanings are part of the ABI.
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ _MOST_ITEMS = 1 << 24
 
 class Arrays(Protocol):
     symbols: tuple[type, ...]
+
+    def is_array(self, value: object) -> bool: ...
 
     def shape(self, operand: Any) -> tuple[int, ...]: ...
 
@@ -227,6 +230,60 @@ class Checks:
     def _check_step(self, step: Integer | None) -> None:
         if step is not None and step == 0:
             self.refuse("a step cannot be zero")
+
+    # For shape rules
+
+    def all(self, tests: Items) -> bool:
+        return all(tests)
+
+    def axis_indices(self, axes: Any, ndim: int) -> Items:
+        if not 0 <= ndim <= _MOST_DIMENSIONS:
+            self.refuse(f"a tensor has at most {_MOST_DIMENSIONS} dimensions, not {ndim}")
+        listed = self.range(ndim) if axes is None else self.integers("axis", axes)
+        indices = tuple(int(self.axis_index(axis, ndim)) for axis in listed)
+        if repeated := [axis for n, axis in enumerate(indices) if axis in indices[:n]]:
+            self.refuse(f"axis {repeated[0]} is repeated in {listed}")
+        return indices
+
+    def without(self, shape: Items, axes: Items) -> Items:
+        dropped = self.axis_indices(axes, len(shape))
+        return tuple(length for axis, length in enumerate(shape) if axis not in dropped)
+
+    def inserted(self, shape: Items, axes: Items, lengths: Items) -> Items:
+        self.exactly(lengths, len(axes))
+        ndim, old = len(shape) + len(axes), iter(shape)
+        new = dict(zip(self.axis_indices(axes, ndim), lengths, strict=True))
+        return tuple(new[axis] if axis in new else next(old) for axis in range(ndim))
+
+    def replaced(self, shape: Items, axis: Integer, lengths: Items) -> Items:
+        index = int(self.axis_index(axis, len(shape)))
+        return (*shape[:index], *lengths, *shape[index + 1 :])
+
+    def known_count(self, counts: Any) -> Integer | None:
+        return None if self.arrays.is_array(counts) else self.integer("counts", counts)
+
+    def steps(self, start: Float, stop: Float, step: Float) -> Integer:
+        if step == 0:
+            self.refuse("step cannot be zero")
+        span = stop - start
+        if not (span > 0 if step > 0 else span < 0):
+            return 0
+        if start % 1 != 0 or step % 1 != 0:
+            return max(math.ceil(span / step), 1)  # The quotient can underflow.
+        end = math.ceil(stop) if step > 0 else math.floor(stop)
+        return _count_between(math.ceil(start), end, math.ceil(step))
+
+    def window_counts(self, lengths: Items, kernel: Items, stride: Items, dilation: Items) -> Items:
+        named = {"stride": stride, "dilation": dilation, "the kernel's lengths": kernel}
+        for name, given in named.items():
+            if len(given) != len(lengths) or any(each < 1 for each in given):
+                self.refuse(f"{name} must be {len(lengths)} integer(s) of at least 1, not {given}")
+        room = [
+            n - self.multiply(k - 1, d) for n, k, d in zip(lengths, kernel, dilation, strict=True)
+        ]
+        if any(each < 1 for each in room):
+            self.refuse(f"a kernel of {kernel} with dilation {dilation} is larger than {lengths}")
+        return tuple((each - 1) // step + 1 for each, step in zip(room, stride, strict=True))
 
     # Subscripts
 

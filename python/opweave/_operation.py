@@ -11,7 +11,7 @@ import numpy as np
 from . import _core
 
 DType: TypeAlias = np.dtype[Any]
-# Generated from a `compose` or `gradient` key. Its first argument is a Calls.
+# Generated from a key such as `compose` or `gradient`. Its first argument is a Calls.
 Program: TypeAlias = Callable[..., Any]
 
 # An operand promotes with the others, as does a per-row input that has no dtype of its own.
@@ -110,8 +110,9 @@ class Operation:
 
     # These three are for native ops.
     keeps_dtypes: bool = False  # It has `promote: exact`.
-    shape_rule: str | None = None  # Its `shape`. With none, its shapes depend on its data.
-    dtype_rule: str | None = None  # Its `result_dtype`.
+    # Its `shape` and `result_dtype`, which take only the parameters that they read.
+    shape_rule: Program | None = None  # With none, its shapes depend on its data.
+    dtype_rule: Program | None = None
 
     autocast: str | None = None  # "float32" or "low".
     composition: Program | None = None  # Takes every parameter by position.
@@ -235,6 +236,11 @@ class Operation:
 def as_tuple(results: Any) -> tuple[Any, ...]:
     """What an op has returned, however many outputs it has."""
     return results if type(results) is tuple else (results,)
+
+
+def names_read_by(rule: Program | None) -> tuple[str, ...]:
+    """Of the parameters of a shape rule."""
+    return rule.__code__.co_varnames[1 : rule.__code__.co_argcount] if rule else ()
 
 
 def builtins() -> dict[str, Operation]:

@@ -6,18 +6,17 @@ its calls, and a native op declares one.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from . import _core, _shape_rules
+from . import _core
 from ._calls import Calls, run_composition
 from ._checked import Key, span_of
-from ._operation import DType, Operation, Parameter
-
-Shape = tuple[Any, ...]  # Its lengths may be symbols.
+from ._operation import DType, Operation, Parameter, Program, as_tuple, names_read_by
+from ._row_rule import Shape
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,9 @@ class Outline:
 
     shape: Shape
     dtype: DType
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
 
     @property
     def ndim(self) -> int:
@@ -111,24 +113,35 @@ class Outliner(Calls):
         return [Outline(*pair) for pair in found]
 
     def _of_native(self, op: Operation, pairs: list[tuple[Parameter, Any]]) -> list[Outline]:
-        unknown = {p.name for p, a in pairs if not p.is_array and self.is_array(a)}
-        if not op.shape_rule or unknown & _shape_rules.names_in(op.shape_rule):
+        unknown = {
+            p.name for p, a in pairs if not p.can_vary and p.kind != "counts" and self.is_array(a)
+        }
+        if not op.shape_rule or unknown.intersection(names_read_by(op.shape_rule)):
             raise DependsOnDataError(op)
         promoted = self._promoted(op, pairs)
-        values = {"broadcast": self.broadcast, "result_type": self.result_type}
-        values |= {p.name: self._for_rule(op, p, a, promoted) for p, a in pairs}
+        values = {p.name: self._for_rule(op, p, a, promoted) for p, a in pairs}
         asked = next((values[p.name] for p, _ in pairs if p.kind == "dtype"), None)
         self.checked(op, asked)
+
+        def read(rule: Program) -> Any:
+            return rule(self, *(values[name] for name in names_read_by(rule)))
+
         try:
-            shapes = _shape_rules.evaluate(op.shape_rule, values)
-            dtypes = _shape_rules.evaluate(op.dtype_rule, values) if op.dtype_rule else asked
-        except (ArithmeticError, LookupError, ValueError) as error:
-            raise ValueError(f"{op.name}: {error}") from error
-        except (AttributeError, TypeError) as error:
-            raise TypeError(f"{op.name}: its shape rule is at fault: {error}") from error
+            shapes = read(op.shape_rule)
+        except np.exceptions.AxisError:
+            raise
+        except (OverflowError, ValueError) as error:
+            raise ValueError(f"{op.name}: {str(error).removeprefix(f'{op.name}: ')}") from None
         if shapes is None:
             raise DependsOnDataError(op)
-        return _paired(op, shapes, promoted if dtypes is None else dtypes)
+        listed = shapes if op.returns_tuple else [shapes]
+        dtypes = read(op.dtype_rule) if op.dtype_rule else promoted if asked is None else asked
+        each = dtypes if isinstance(dtypes, tuple) else [dtypes] * len(listed)
+        if len(each) != len(listed):
+            raise ValueError(
+                f"{op.name}: its rules give {len(listed)} shapes and {len(each)} dtypes"
+            )
+        return [Outline(shape, np.dtype(dtype)) for shape, dtype in zip(listed, each, strict=True)]
 
     def _promoted(self, op: Operation, pairs: list[tuple[Parameter, Any]]) -> DType:
         operands = [a for p, a in pairs if p.promotes and a is not None]
@@ -152,12 +165,8 @@ class Outliner(Calls):
                 return list(value)
             case "shape" | "axes":
                 return _lengths(value)
-            case "axis_pairs" if isinstance(value, Sequence):
-                return tuple(map(_lengths, value))
-            case "axis_pairs":
-                if value < 0:
-                    raise ValueError(f"{op.name}: {parameter.name} cannot be negative")
-                return tuple(range(-value, 0)), tuple(range(value))
+            case "counts":
+                return value
             case "dtype":
                 return np.dtype(value)
         number = self.stand_in(value) if self.is_array(value) else value
@@ -170,19 +179,26 @@ def _lengths(given: Any) -> Shape:
     return tuple(int(n) if isinstance(n, np.integer) else n for n in listed)
 
 
-def _paired(op: Operation, shapes: Any, dtypes: Any) -> list[Outline]:
-    """What the rules have given, as an Outline for each result."""
-    listed = shapes if op.returns_tuple else [shapes]
-    are_shapes = isinstance(listed, tuple | list) and all(map(_is_shape, listed))
-    if not are_shapes or not (op.returns_list or len(listed) == op.output_count):
-        wanted = "a tuple of ints" + " for each output" * op.returns_tuple
-        raise TypeError(f"{op.name}: its `shape` must give {wanted}, not {shapes!r}")
-    each = dtypes if isinstance(dtypes, tuple | list) else [dtypes] * len(listed)
-    if len(each) != len(listed) or not all(isinstance(dtype, np.dtype) for dtype in each):
-        wanted = "a dtype, or one for each output"
-        raise TypeError(f"{op.name}: its `result_dtype` must give {wanted}, not {dtypes!r}")
-    return [Outline(tuple(shape), dtype) for shape, dtype in zip(listed, each, strict=True)]
+def declared_results(op: Operation, arguments: Sequence[Any]) -> Callable[..., None] | None:
+    """Read a native op's rule before a call on Tensors, and return a check of the call's results."""
+    try:
+        declared = as_tuple(Outliner().run(op, tuple(map(_outlined, arguments))))
+    except DependsOnDataError:
+        return None
+
+    def check(results: Sequence[_core.Tensor]) -> None:
+        # Compiled code would read past a result that is smaller than the rule has promised.
+        if (found := _outlined(results)) != declared:
+            said, got = (", ".join(map(str, outlines)) for outlines in (declared, found))
+            remedy = "correct its `shape` or `result_dtype`"
+            raise RuntimeError(
+                f"{op.name}: its shape rule gives {said}, but it made {got}; {remedy}"
+            )
+
+    return check
 
 
-def _is_shape(value: object) -> bool:
-    return isinstance(value, tuple | list) and all(hasattr(n, "__index__") for n in value)
+def _outlined(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_outlined, value))
+    return Outline(value.shape, value.dtype) if isinstance(value, _core.Tensor) else value

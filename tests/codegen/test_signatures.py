@@ -5,12 +5,10 @@ import inspect
 import pytest
 from spec_problems import problems_of
 
-from opweave import _shape_rules
 from opweave.codegen.autodiff.composition import pulled_calls
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.cpp_compositions import cpp_statements
 from opweave.codegen.emit.text import text_signature
-from opweave.codegen.spec.shape_rules import FUNCTIONS
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
 JOIN = f"""
@@ -29,10 +27,6 @@ def assert_refused(text, message):
     assert any(message in cause for cause in causes), causes
 
 
-def test_the_runtime_has_each_function_of_a_shape_rule():
-    assert {*FUNCTIONS} == {*_shape_rules.FUNCTIONS, "broadcast", "result_type"}
-
-
 def test_the_text_of_a_reference_says_nothing_of_its_op():
     body = "native: f, dtypes: [all], reference: 'np.empty_like(x) * 0 + np.nextafter(x, x)'"
     op = load_spec(spec("pack", "(x)", body)).ops[-1]
@@ -49,11 +43,15 @@ def test_the_text_of_a_reference_says_nothing_of_its_op():
         ("pack", "(x)", f"{NATIVE}, shape: y.shape", "unknown name 'y'"),
         ("pack", "(x)", f"{NATIVE}, shape: x.shap", "did you mean 'shape'"),
         ("pack", "(x)", f"{NATIVE}, shape: open(x)", "unknown function 'open'"),
-        ("pack", "(x)", f"{NATIVE}, shape: n = 1", "the last is its value"),
+        ("pack", "(x)", f"{NATIVE}, shape: (x + x).shape", "this would call add"),
+        ("pack", "(x) -> (a, b)", f"{NATIVE}, shape: x.shape", "give 2 shapes"),
+        ("pack", "(x) -> tuple[Tensor, ...]", f"{NATIVE}, shape: x.shape", "a comprehension"),
+        ("pack", "(x)", f"{NATIVE}, shape: without(x.shape)", "expected without(shape, axes)"),
+        ("pack", "(x, n: Counts)", f"{NATIVE}, shape: '(n,)'", "`... if n is None else ...`"),
+        ("pack", "(x)", f"{NATIVE}, shape: x.shape, result_dtype: x", "takes DType, not operand"),
         ("pack", "(x)", f"{NATIVE}, shape: assert x.ndim; x.shape", "needs a message"),
-        ("pack", "(x)", f"{NATIVE}, shape: 'lambda: 1'", "is not supported in `shape`"),
+        ("pack", "(x)", f"{NATIVE}, shape: 'lambda: 1'", "is not supported"),
         ("pack", "(x)", f"{NATIVE}, shape: x.size", "a tuple, such as `(x.size,)`"),
-        ("pack", "(x, max: int)", f"{NATIVE}, shape: 'max(x.shape),'", "a parameter hides max()"),
         ("opweave", "(x, e: Literal['a', 'c'])", "compose: 'join([x], e)'", "'e' can be 'c'"),
         ("pack", "(x)", f"{NATIVE}, result_dtype: int64", "`result_dtype` needs `shape`"),
         ("pack", "(x)", "compose: x + x, shape: x.shape", "`shape` needs `native`"),

@@ -161,7 +161,7 @@ def test_tensordot_and_vecdot_along_any_axes(device):
         ("matmul", [(2, 1), (3, 2)], {}, "cannot multiply"),
         ("matmul", [(2, 1, 1), (3, 1, 1)], {}, "broadcast"),
         ("tensordot", [(2,), (2,)], {}, "cannot sum over 2 axes"),
-        ("tensordot", [(2,), (2,)], {"axes": -1}, "cannot sum over -1 axes"),
+        ("tensordot", [(2,), (2,)], {"axes": -1}, "cannot pair -1 axes"),
         ("tensordot", [(2, 3), (3, 2)], {}, r"lengths \(2, 3\) in x1, but \(3, 2\)"),
         ("tensordot", [(2, 2), (2, 2)], {"axes": ([0], [0, 1])}, "lengths"),
         ("tensordot", [(2, 2), (2, 2)], {"axes": ([0, -2], [0, 1])}, "axis"),

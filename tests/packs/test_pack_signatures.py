@@ -144,7 +144,9 @@ def test_a_limit_gets_a_gradient_of_its_own_dtype(ops):
     assert (result.dtype, x.grad.tolist(), top.grad.item()) == (torch.float32, [1, 0], 1)
 
 
-def test_a_wrong_shape_rule_is_caught_before_compiled_code_trusts_it(ops):
+def test_a_wrong_shape_rule_is_caught_by_any_call(ops):
+    with pytest.raises(RuntimeError, match=r"liar: its shape rule gives int64\[7\], but it made"):
+        ops.liar(X)
     with pytest.raises(RuntimeError, match=r"liar: its shape rule gives int64\[7\], but it made"):
         torch.ops.signature_ops.liar(torch.tensor(X))
 
@@ -161,8 +163,9 @@ def test_a_wrong_shape_rule_is_caught_before_compiled_code_trusts_it(ops):
         (lambda ops: ops.join([X, 1]), TypeError, "item 1"),
         (lambda ops: ops.join([X, torch.tensor(X)]), TypeError, "cannot mix"),
         (lambda ops: ops.flat(X, np.int8(X)), TypeError, "dtype int8 is not supported"),
+        (lambda ops: ops.halves(np.int64(1)), ValueError, r"halves: shape \(\) has no axis"),
         (lambda ops: ops.echo(X, 1.5), TypeError, "counts must be integers"),
-        (lambda ops: ops.contract(*[torch.tensor(X).to("meta")] * 2), ValueError, "other lengths"),
+        (lambda ops: ops.contract(*[torch.tensor(X).to("meta")] * 2), ValueError, "have lengths"),
     ],
 )
 def test_bad_calls(ops, call, error, message):

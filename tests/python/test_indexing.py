@@ -279,7 +279,7 @@ def test_repeat_along_a_middle_axis(repeats, device):
         (lambda x: ow.repeat(x, A([1, -1]), axis=0), ValueError, "negative"),
         (lambda x: ow.repeat(x, 1.0), TypeError, "must be integers"),
         (lambda x: ow.repeat(x, A([1, 2]), axis=1), ValueError, "do not broadcast"),
-        (lambda x: ow.repeat(x, 2**62), ValueError, "too long"),
+        (lambda x: ow.repeat(x, 2**62), ValueError, "too large"),
         (lambda x: ow.repeat(x, A([2**63, 2**63], dtype="uint64"), axis=0), ValueError, "too long"),
     ],
 )

@@ -44,22 +44,22 @@ class Composition:
 
 
 def compose(entry: Entry, definition: Definition, library: Library) -> Composition:
-    return _Composer(entry, definition, library).run()
+    return Composer(entry, definition, library).run()
 
 
 def compose_batched(entry: Entry, library: Library) -> Program:
     assert entry.batched
-    return _Composer(entry, entry.batched, library).run_batched()
+    return Composer(entry, entry.batched, library).run_batched()
 
 
 def compose_rule(entry: Entry, parameter: str, library: Library) -> Program:
     """It takes the op's parameters, then its results, and then their cotangents."""
     is_for_list = any(p.name == parameter for p in entry.signature.of_type(Type.TENSORS))
-    composer = _Composer(entry, entry.rules_in()[parameter], library)
+    composer = Composer(entry, entry.rules_in()[parameter], library)
     return composer.run_rule(Type.TENSORS if is_for_list else Type.OPERAND)
 
 
-class _Composer(Evaluator):
+class Composer(Evaluator):
     def __init__(self, entry: Entry, definition: Definition, library: Library) -> None:
         super().__init__(entry, definition, library)
         self.statements: list[Statement] = []

@@ -45,7 +45,7 @@ def connected(
     first, goes_on = truth(evaluator, parts[0]), isinstance(connective, ast.And)
     if len(parts) == 1:
         return first
-    with evaluator.also_knowing(_given_by(evaluator, first.node, goes_on)):
+    with evaluator.also_knowing(given_by(evaluator, first.node, goes_on)):
         rest = connected(evaluator, connective, parts[1:], node)
     return Value(Test("and" if goes_on else "or", (first.term, rest.term)), Type.BOOL, node)
 
@@ -57,7 +57,7 @@ def choice(evaluator: Evaluator, node: ast.IfExp) -> Value:
     def branch(taken: bool) -> Value:
         # Only one side is evaluated, so both may have the same seed.
         spent, evaluator.spent_seeds = evaluator.spent_seeds, spent_before
-        with evaluator.also_knowing(_given_by(evaluator, node.test, taken)):
+        with evaluator.also_knowing(given_by(evaluator, node.test, taken)):
             side = evaluator.one(node.body if taken else node.orelse)
         evaluator.spent_seeds |= spent
         return side
@@ -100,7 +100,7 @@ def assertion(evaluator: Evaluator, test: ast.expr, message: ast.expr) -> Assert
 
     holds = truth(evaluator, test)
     parts = message.values if isinstance(message, ast.JoinedStr) else [message]
-    with evaluator.also_knowing(_given_by(evaluator, test, False)):
+    with evaluator.also_knowing(given_by(evaluator, test, False)):
         return Assertion(holds.term, tuple(map_all(part, parts)))
 
 
@@ -108,7 +108,7 @@ def _may_be_none(value: Value) -> bool:
     return value.optional or value.type in AXIS_TYPES
 
 
-def _given_by(evaluator: Evaluator, test: ast.expr, outcome: bool) -> dict[str, Value]:
+def given_by(evaluator: Evaluator, test: ast.expr, outcome: bool) -> dict[str, Value]:
     """The names that this outcome shows not to be None."""
     return {
         name: replace(

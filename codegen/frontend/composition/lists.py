@@ -1,6 +1,7 @@
 """Tuples and lists, of integers or of tensors: making them, and Python's functions of them."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import replace
 
 from ...ir.program import (
@@ -93,7 +94,11 @@ def _opened(term: Term) -> tuple[Term, ...]:
 
 
 def comprehension(
-    evaluator: Evaluator, element: ast.expr, clauses: list[ast.comprehension], node: ast.expr
+    evaluator: Evaluator,
+    element: ast.expr,
+    clauses: list[ast.comprehension],
+    node: ast.expr,
+    as_list_of_one: Callable[[ast.expr], Value] | None = None,
 ) -> Value:
     clause, *inner = clauses
     if isinstance(clause.target, ast.Tuple):
@@ -107,10 +112,12 @@ def comprehension(
             conditions.connected(evaluator, ast.And(), [*clause.ifs], node) if clause.ifs else None
         )
         if inner:
-            listed = comprehension(evaluator, element, inner, node)
+            listed = comprehension(evaluator, element, inner, node, as_list_of_one)
             item: Term = Spread(listed.term)
         else:
-            listed = display(evaluator, [element], node)
+            listed = (
+                as_list_of_one(element) if as_list_of_one else display(evaluator, [element], node)
+            )
             assert isinstance(listed.term, Items)
             (item,) = listed.term.items
     assert listed.type

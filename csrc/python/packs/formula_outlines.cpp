@@ -1,11 +1,13 @@
 #include "python/packs/formula_outlines.h"
 
+#include <functional>
 #include <vector>
 
 #include "core/copy.h"
 #include "core/kernel_call.h"
 #include "core/nest_rule.h"
 #include "core/row_rule.h"
+#include "python/calls/errors.h"
 #include "python/exchange/numpy.h"
 #include "runner/values.h"
 
@@ -137,6 +139,27 @@ py::list formula_outlines(const abi::Op& op, const OpDefinition& definition,
         py::make_tuple(as_tuple(results[i]), dtype_object(call.dtype.value_or(result))));
   }
   return outlines;
+}
+
+py::object row_rule(const std::string& op, const py::tuple& elements, const py::list& per_row,
+                    const py::object& axes, bool scans, const py::function& broadcast) {
+  return own(guarded(op.c_str(), [&] {
+    Shape listed;
+    for (py::handle axis : axes.is_none() ? py::tuple() : py::tuple(axes)) {
+      listed.push_back(axis.cast<int64_t>());
+    }
+    RowRule<Lengths> rule(lengths_of(elements), axes.is_none() ? Axes() : Axes(listed), scans,
+                          false, false);
+    const auto for_each = [&](const auto& visit) {
+      for (py::handle shape : per_row) visit(lengths_of(shape));
+    };
+    rule.add_per_row(for_each, std::bind_front(&Symbols::broadcast, Symbols{broadcast}));
+    Lengths from_end;
+    for (int axis = 0, rank = rule.full().size(); axis < rank; ++axis) {
+      if (rule.axes()[axis]) from_end.emplace_back(axis - rank);
+    }
+    return py::make_tuple(as_tuple(rule.full()), as_tuple(from_end)).release().ptr();
+  }));
 }
 
 }  // namespace opweave::python

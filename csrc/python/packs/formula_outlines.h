@@ -14,4 +14,8 @@ py::list formula_outlines(const abi::Op& op, const OpDefinition& definition,
                           const FormulaCall& call, const py::tuple& shapes,
                           const py::function& broadcast);
 
+// The shape that all operands broadcast to, and its rows' axes, counted from the end.
+py::object row_rule(const std::string& op, const py::tuple& elements, const py::list& per_row,
+                    const py::object& axes, bool scans, const py::function& broadcast);
+
 }  // namespace opweave::python

@@ -5,6 +5,7 @@
 #include "ops/limit.h"
 #include "pack/reader.h"
 #include "python/calls/casters.h"
+#include "python/packs/formula_outlines.h"
 #include "python/packs/runner.h"
 
 namespace opweave::python {
@@ -126,6 +127,7 @@ void bind_packs(py::module_& module) {
   module.def("_result_type", promoted);
   module.def("_nearest_limits", nearest_limits);
   module.def("_formula_outlines", outline_formula);
+  module.def("_row_rule", row_rule);
 }
 
 }  // namespace opweave::python

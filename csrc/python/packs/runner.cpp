@@ -47,14 +47,16 @@ class Runner {
 
  private:
   PyObject* run_function(const TableArguments& given, const Arguments& arguments) const {
-    Tensors results = op_.native ? runner::call_native(callee_, given.values())
-                                 : call_body(given.values(), arguments);
+    callee_.check_dtypes(given.values());
+    const py::object returned = call_body(given.values(), arguments);
+    Tensors results = op_.native ? runner::call_native(callee_, given.values()) : tensors(returned);
+    // A native op's body is its shape rule, which gives None or a check of the results.
+    if (op_.native && !returned.is_none()) returned(own(wrap_all(Tensors(results))));
     if (!op_.returns_list) deliver_each(results, given.outs());
     return given.wrap_results(results);
   }
 
-  Tensors call_body(runner::Values given, const Arguments& arguments) const {
-    callee_.check_dtypes(given);
+  py::object call_body(runner::Values given, const Arguments& arguments) const {
     py::list objects;
     for (int i = 0; i < op_.parameter_count; ++i) {
       const Tensor* tensor = given.get<Operand>(i) ? given.get<Operand>(i)->tensor() : nullptr;
@@ -66,7 +68,10 @@ class Runner {
         objects.append(tensor ? own(wrap(Tensor(*tensor))) : own(Py_NewRef(arguments[i])));
       }
     }
-    const py::object returned = body_(*objects);
+    return body_(*objects);
+  }
+
+  Tensors tensors(const py::object& returned) const {
     const bool is_tuple = op_.output_count > 1 || op_.returns_list;
     Tensors results;
     for (py::handle result : is_tuple ? py::tuple(returned) : py::tuple(py::make_tuple(returned))) {

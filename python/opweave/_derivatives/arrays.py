@@ -1,6 +1,5 @@
 """What derivatives do to arrays, in opweave's own ops."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from .._checked import Key
 from .._core import Tensor
 from .._dtypes import int64
 from .._operation import DType, builtins
+from .._row_rule import broadcast_shapes
 
 
 class Placed(NamedTuple):
@@ -28,12 +28,6 @@ def is_inexact(dtype: DType) -> bool:
 
 def loses_imaginary_part(source: DType, target: DType) -> bool:
     return source.kind == "c" and target.kind != "c"
-
-
-def broadcast_shapes(*shapes: Sequence[Any]) -> tuple[Any, ...]:
-    """They are known to fit, and may hold symbols."""
-    columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
-    return tuple(next((n for n in lengths if n != 1), 1) for lengths in columns)[::-1]
 
 
 # These three call nothing if nothing would change.

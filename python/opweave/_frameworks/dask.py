@@ -10,6 +10,7 @@ import numpy as np
 from .._core import Tensor
 from .._operation import Operation, as_tuple
 from .._outlines import Outline, Outliner
+from .._row_rule import axis_number, keeps_axes, rows_of
 from .ufunc import Ufunc
 
 Axes = tuple[int, ...]  # Counted from the end.
@@ -77,21 +78,16 @@ def _row_cores(
 ) -> tuple[Mapping[int, Axes], list[Axes]]:
     """As above. A task gets those axes last, so `arguments` and `arrays` are changed to suit."""
     elements = [n for n in arrays if op.parameters[n].kind != "per_row"]
-    rank = max([op.scans, *(arrays[n].ndim for n in elements)])
-    place = next((n for n, p in enumerate(op.parameters) if p.kind in ("axis", "axes")), None)
-    axis = -1 if place is None else arguments[place]
-    listed = range(rank) if axis is None else Outliner().checks_of(op.name).integers("axis", axis)
-    axes = tuple(sorted(each % rank - rank for each in listed))
-    if place is not None and axis is not None:
+    shapes = {number: _outline(array).shape for number, array in arrays.items()}
+    full, axes = rows_of(op, arguments, shapes, Outliner().checks_of(op.name))
+    if (place := axis_number(op)) is not None and arguments[place] is not None:
         arguments[place] = _last(len(axes)) if op.parameters[place].kind == "axes" else -1
-    if rank > len(axes):
-        # With fewer axes than the per-row operands imply, a chunk of one row would be refused.
-        rank = max(array.ndim + len(axes) * (n not in elements) for n, array in arrays.items())
+    # With fewer axes than the per-row operands imply, a chunk of one row would be refused.
+    rank = len(full) if any(arrays[n].ndim > len(axes) for n in elements) else len(axes)
     for number in elements:
         if missing := rank - arrays[number].ndim:
             arrays[number] = arrays[number][(None,) * missing]
-    pairs = zip(op.parameters, arguments, strict=True)
-    keeps = any(p.name == "keepdims" and given for p, given in pairs)
+    keeps = keeps_axes(op, arguments)
     cores = {n: axes if n in elements else () for n in arrays}
     return cores, [() if per_row and not keeps else axes for per_row in op.per_row]
 

@@ -64,7 +64,10 @@ ops:
     signature: "(x, /) -> (low, high)"
     dtypes: [int64]
     native: halves
-    shape: x.shape, x.shape
+    shape: |
+      assert x.ndim > 0, f"shape {x.shape} has no axis"
+      x.shape, x.shape
+    min_dimensions: 1
     result_dtype: uint32, int32
     reference: x.astype(np.uint32), (x >> 32).astype(np.int32)
     doc: Has two outputs.
@@ -73,7 +76,7 @@ ops:
     signature: "(*arrays: Tensor, order: Literal['given', 'reversed'] = 'given') -> tuple[Tensor, ...]"
     dtypes: [int64, float64]
     native: flat
-    shape: "[(x.size,) for x in arrays][:: 1 if order == 'given' else -1]"
+    shape: "[(x.size,) for x in arrays[:: 1 if order == 'given' else -1]]"
     gradient: none
     reference: "[x.ravel() for x in arrays][:: 1 if order == 'given' else -1]"
     doc: Takes and returns any number of tensors.

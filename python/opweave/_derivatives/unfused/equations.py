@@ -17,7 +17,8 @@ from ...codegen.autodiff.indexed.totals import Nest
 from ...codegen.ir.graph import Action, Node, walk
 from ...codegen.ir.indexed.equations import Equation
 from ...codegen.ir.indexed.space import Space, kind_of, tested_inputs
-from ..arrays import broadcast_shapes, call, reshaped, spread
+from ..._row_rule import broadcast_shapes
+from ..arrays import call, reshaped, spread
 from .evaluator import HOST, Evaluator, dtype_of, identity_of, is_number
 from .products import product
 

@@ -94,7 +94,7 @@ class Unfused:
         )
 
     def _evaluator(self, arguments: Values) -> RowEvaluator:
-        layout = RowLayout(self.calls, self.op, self.formula, arguments, self.device)
+        layout = RowLayout(self.calls, self.op, arguments, self.device)
         evaluator = RowEvaluator(self.calls, self.op, self.formula, layout)
         values, graph = self._values(arguments), self.formula.graph
         for parameter, node in zip(self.formula.signature.inputs, graph.operands, strict=True):

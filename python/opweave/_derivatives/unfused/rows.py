@@ -9,40 +9,30 @@ import numpy as np
 from ..._calls import Calls
 from ..._dtypes import int64
 from ..._operation import Operation
-from ...codegen.ir.graph import Action, Level, Node, walk
+from ..._row_rule import keeps_axes, rows_of
+from ...codegen.ir.graph import Action, Level, Node
 from ...codegen.ir.marks import Picked
 from ...codegen.on_demand import Formula
-from ..arrays import broadcast_shapes, call, positions_in, reshaped, spread
+from ..arrays import call, positions_in, reshaped, spread
 from .evaluator import Evaluator, dtype_of, identity_of, is_number
 from .products import product, running_product
 
 
 class RowLayout:
-    """As csrc/core/row_rule.h has it. An elementwise formula has no axes, and nothing is moved."""
+    """An elementwise formula has no axes, and nothing is moved."""
 
-    def __init__(
-        self, calls: Calls, op: Operation, formula: Formula, arguments: Sequence[Any], device: str
-    ) -> None:
+    def __init__(self, calls: Calls, op: Operation, arguments: Sequence[Any], device: str) -> None:
         self.calls, self.device, self.has_rows = calls, device, op.form == "rows"
         pairs, checks = list(zip(op.parameters, arguments, strict=True)), calls.checks_of(op.name)
-        shapes = [calls.shape(a) for p, a in pairs if p.kind in ("operand", "fixed")]
-        shapes += [checks.integers(p.name, a) for p, a in pairs if p.kind == "shape"]
-        full = broadcast_shapes(*shapes)
-        nodes = walk(output.node for output in formula.graph.outputs)
-        if not full and any(node.action is Action.SCAN for node in nodes):
-            full = (1,)
-        axis = (
-            next((a for p, a in pairs if p.kind in ("axis", "axes")), -1) if self.has_rows else ()
-        )
-        listed = range(len(full)) if axis is None else checks.integers("axis", axis)
-        self.axes = sorted(n % len(full) - len(full) for n in listed)  # Counted from the end.
-        self.lengths = tuple(full[n] for n in self.axes)
+        shapes = {
+            number: calls.shape(argument) if p.is_array else checks.integers(p.name, argument)
+            for number, (p, argument) in enumerate(pairs)
+            if p.is_array or p.kind == "shape"
+        }
+        rows = rows_of(op, arguments, shapes, checks)
+        self.full, self.axes, self.lengths, self.rows = *rows, rows.lengths, rows.outer
         self.count = math.prod(self.lengths)
-        kept = [full[n] for n in range(-len(full), 0) if n not in self.axes]
-        self.rows = broadcast_shapes(
-            kept, *(calls.shape(a) for p, a in pairs if p.kind == "per_row")
-        )
-        self.keepdims = any(p.name == "keepdims" and a for p, a in pairs)
+        self.keepdims = keeps_axes(op, arguments)
         self.has_initial = op.takes_initial and any(
             p.name == "include_initial" and a for p, a in pairs
         )
@@ -50,10 +40,6 @@ class RowLayout:
     @property
     def keeps_order(self) -> bool:
         return self.axes == self._last_axes
-
-    @property
-    def full(self) -> tuple[Any, ...]:
-        return self._with_axes(self.lengths)
 
     def shape(self, per_row: bool = False) -> tuple[Any, ...]:
         """Of what is arranged."""
@@ -85,20 +71,15 @@ class RowLayout:
 
     def restored_output(self, value: Any, per_row: bool) -> Any:
         calls, value = self.calls, self.restored(value, per_row)
-        kept = self._with_axes([1] * len(self.axes))
+        kept = [1 if n in self.axes else self.full[n] for n in range(-len(self.full), 0)]
         if self.has_initial:  # Only the derivatives are read, so any constant will do.
             initial = call(calls, "zeros", kept, dtype=calls.dtype(value), device=self.device)
             return call(calls, "concat", [initial, value], axis=self.axes[0])
         return reshaped(calls, value, kept) if per_row and self.keepdims else value
 
     @property
-    def _last_axes(self) -> list[int]:
-        return list(range(-len(self.axes), 0))
-
-    def _with_axes(self, lengths: Sequence[Any]) -> tuple[Any, ...]:
-        along, across = iter(lengths), iter(self.rows)
-        every = range(-len(self.rows) - len(self.axes), 0)
-        return tuple(next(along if axis in self.axes else across) for axis in every)
+    def _last_axes(self) -> tuple[int, ...]:
+        return tuple(range(-len(self.axes), 0))
 
     def _part(self, value: Any, part: slice) -> Any:
         every = range(-len(self.full), 0)

@@ -39,18 +39,6 @@ def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) 
     ]
 
 
-def check_as_declared(op: Operation, arguments: Sequence[Any], results: Sequence[Any]) -> None:
-    """Compiled code would read past a result that is smaller than a wrong rule has promised."""
-    try:
-        declared = outlines_of(op, arguments)
-    except DependsOnDataError:
-        return
-    if (found := tuple(map(_outline, results))) != declared:
-        said, got = (", ".join(f"{o.dtype}{list(o.shape)}" for o in os) for os in (declared, found))
-        remedy = "correct the `shape` or `result_dtype` of the native op"
-        raise RuntimeError(f"{op.name}: its shape rule gives {said}, but it made {got}; {remedy}")
-
-
 def outlines_of(op: Operation, arguments: Sequence[Any]) -> tuple[Outline, ...]:
     pairs = zip(op.parameters, arguments, strict=True)
     outlined = tuple(_outline(MEMORY.to_attribute(p.kind, argument)) for p, argument in pairs)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ..._operation import Operation, as_tuple
-from .fakes import axis_order, check_as_declared, fake_results
+from .fakes import axis_order, fake_results
 from .modes import is_followed
 from .precision import autocast
 from .schemas import (
@@ -120,8 +120,6 @@ class _Registration:
         if device_of(op, arguments).type == "meta":  # With no tensor, the dispatcher cannot tell.
             return self._fake(*given, **keywords)
         made = as_tuple(MEMORY.run(op, MEMORY.seeded(op, arguments)))
-        if not op.is_formula and op.package != "opweave":
-            check_as_declared(op, arguments, made)
         results = [
             _in_order(result, axis_order(op, arguments, number, result.shape))
             for number, result in enumerate(made)

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from ... import _core
-from ..._operation import DType, Operation, Parameter
-from ..._shape_rules import names_in
+from ..._operation import DType, Operation, Parameter, names_read_by
 from .tensors import TORCH_DTYPES, our_dtype
 
 # Which build of a pack is meant: the latest, unless it names one that is loaded. In a graph, it
@@ -61,8 +60,7 @@ def has_changing_number(op: Operation, arguments: Sequence[Any]) -> bool:
     numbers = {p.name: argument for p, argument in pairs if p.kind in _NUMBERS}
     if not any(isinstance(value, torch.SymFloat | torch.Tensor) for value in numbers.values()):
         return False
-    rules = filter(None, (op.shape_rule, op.dtype_rule))
-    return not any(names_in(rule) & numbers.keys() for rule in rules)
+    return not numbers.keys() & {*names_read_by(op.shape_rule), *names_read_by(op.dtype_rule)}
 
 
 def forward_schema(op: Operation) -> str:
