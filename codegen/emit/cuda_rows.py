@@ -4,12 +4,10 @@ A thread holds each value in a small array, with an item for each of its rows or
 of its tile. No per-element value outlasts its pass: a later one repeats its step.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import NamedTuple
 
 from ..ir.dtypes import DType
@@ -20,7 +18,6 @@ from ..schedule.row_steps import RowVariable, Step, StepKind
 from .functor import LoopBodies, LoopBody, Spell, name_variables, new_namer, write_statements
 
 _GATHERS = (StepKind.GATHER, StepKind.SHIFT, StepKind.REVERSE)
-_MOST_KEPT = 64
 
 
 class IndentedLine(NamedTuple):
@@ -33,7 +30,6 @@ class RowFunctor:
     signature: str
     attributes: tuple[str, ...]
     scans: bool
-    reread_operands: int  # A bit for each.
     rows: str  # The name of its parameter.
     lines: tuple[IndentedLine, ...]
     loops: tuple[LoopBody, ...]
@@ -81,23 +77,9 @@ class _Writer:
             signature=f"{f'Tuple<{results}>' if len(kernel.stores) > 1 else results}({operands})",
             attributes=tuple(f"{self.spell(n.dtype)} {n.label}" for n in kernel.attributes),
             scans=any(step.kind is StepKind.SCAN for step in self.schedule.steps),
-            reread_operands=self._reread_operands(),
             rows=self.rows,
             lines=tuple(self.lines),
             loops=self.loops.written,
-        )
-
-    def _reread_operands(self) -> int:
-        """Those that an ordinary row reads more than once, as csrc/cuda/kept_rows.cpp counts."""
-        reads: Counter[RowVariable] = Counter()
-        for one_pass in takewhile(lambda each: not each.gate, self.schedule.passes):
-            steps = one_pass.steps if one_pass.level == Level.ELEMENT else []
-            reads.update(step.inputs[0] for step in steps if step.kind in _GATHERS)
-            reads.update({v for step in steps for v in step.inputs[step.kind in _GATHERS :]})
-        return sum(
-            1 << number
-            for number, operand in enumerate(self.operands[:_MOST_KEPT])
-            if operand.level == Level.ELEMENT and reads[operand] > 1
         )
 
     def _write_pass(self, steps: Sequence[Step], *, is_last: bool) -> None:

@@ -51,6 +51,7 @@ struct NestTensor {
   bool is_cotangent = false;   // A number stands for a tensor that is filled with it.
   bool is_packed = false;      // Its last two subscripts leave no gaps, and not only the last.
   bool is_per_thread = false;  // A local is otherwise one for each element that is under way.
+  bool takes_halves = false;   // On CUDA, as it is only read, or only written.
   const char* name = nullptr;
   List<int32_t> lengths = {};  // One for each subscript.
   uint32_t continued = 0;      // A bit for each that is on the same axis as the one before.

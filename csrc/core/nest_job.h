@@ -29,6 +29,12 @@ struct NestJob {
   bool shares_gradient = false;  // Otherwise each element is a group.
   bool may_fail = false;
 
+  const NestTensor& described(int argument) const {
+    const Nest& nest = *kernel.nest;
+    return argument < nest.outputs.count ? nest.outputs[argument]
+                                         : nest.inputs[argument - nest.outputs.count];
+  }
+
   int64_t first_of(int64_t group) const { return nests::boundary(elements, groups, group); }
 
   // A declared length may be negative, and then nothing loops over it.

@@ -12,9 +12,8 @@ namespace {
 // finds them in the cache.
 constexpr int64_t kSlabBytes = 512 << 10;
 
-// With its dtype, and without the gaps that the kernel rules out. What else is broadcast stays so.
-Tensor readable(const Tensor& tensor, const NestTensor& own) {
-  const DType dtype = own.dtype;
+// With that dtype, and without the gaps that the kernel rules out. What else is broadcast stays so.
+Tensor readable(const Tensor& tensor, const NestTensor& own, DType dtype) {
   const int last = tensor.ndim() - 1, subscripts = own.lengths.count;
   const int dense_axes = own.is_packed && !own.continues(subscripts - 1) ? 2 : subscripts > 0;
   bool suits = tensor.dtype() == dtype && tensor.is_aligned();
@@ -79,21 +78,26 @@ void merge_batch(NestJob& job) {
   for (NestArgument& argument : job.arguments) argument.batch_strides.push_back(0);
 }
 
-const NestTensor& described(const NestJob& job, int number) {
-  const Nest& nest = *job.kernel.nest;
-  return number < nest.outputs.count ? nest.outputs[number]
-                                     : nest.inputs[number - nest.outputs.count];
+// A GPU's kernels are compiled for the call, and so can convert one kind of half themselves.
+DType dtype_for_kernel(const NestJob& job, int number, DType given, std::optional<DType>& half) {
+  const NestTensor& own = job.described(number);
+  const bool converts = job.device.is_cuda() && own.takes_halves && own.dtype == DType::float32;
+  const bool is_half = given == DType::float16 || given == DType::bfloat16;
+  if (!converts || !is_half || number >= 64 || half.value_or(given) != given) return own.dtype;
+  return *(half = given);
 }
 
 nests::Fault run_whole(NestJob job, NestTensors tensors) {
   const int output_count = job.kernel.nest->outputs.count;
   std::vector<std::pair<Tensor, Tensor>> deliveries;
+  std::optional<DType> half;
   for (int i = 0; i < std::ssize(tensors); ++i) {
-    const NestTensor& own = described(job, i);
+    const NestTensor& own = job.described(i);
     std::optional<Tensor>& tensor = tensors[i];
+    const DType dtype = tensor ? dtype_for_kernel(job, i, tensor->dtype(), half) : own.dtype;
     if (i >= output_count) {
-      tensor = readable(*tensor, own);
-    } else if (tensor && tensor->dtype() != own.dtype) {
+      tensor = readable(*tensor, own, dtype);
+    } else if (tensor && tensor->dtype() != dtype) {
       const Tensor computed(tensor->shape(), own.dtype, job.device);
       deliveries.emplace_back(*tensor, computed);
       tensor = computed;
@@ -110,7 +114,7 @@ nests::Fault run_whole(NestJob job, NestTensors tensors) {
 // The tensor's own number for an axis of the batch, or -1 if it is the same all along that.
 int own_axis(const NestJob& job, const NestTensors& tensors, int number, int axis) {
   if (!tensors[number]) return -1;
-  const int own = tensors[number]->ndim() - described(job, number).rank() - job.batch.size() + axis;
+  const int own = tensors[number]->ndim() - job.described(number).rank() - job.batch.size() + axis;
   return own >= 0 && tensors[number]->shape()[own] > 1 ? own : -1;
 }
 
@@ -118,7 +122,7 @@ int own_axis(const NestJob& job, const NestTensors& tensors, int number, int axi
 int64_t slab_length(const NestJob& job, const NestTensors& tensors, int axis) {
   double bytes = 0;
   for (int i = 0; i < std::ssize(tensors); ++i) {
-    const DType dtype = described(job, i).dtype;
+    const DType dtype = job.described(i).dtype;
     const bool is_converted = own_axis(job, tensors, i, axis) >= 0 && tensors[i]->dtype() != dtype;
     bytes += is_converted ? 1.0 * tensors[i]->size() * itemsize(dtype) : 0;
   }
@@ -138,7 +142,8 @@ nests::Fault run_nest_on(NestJob job, NestTensors tensors) {
   if (!can_split || step >= job.batch[axis]) return run_whole(std::move(job), std::move(tensors));
 
   for (int i = job.kernel.nest->outputs.count; i < std::ssize(tensors); ++i) {
-    if (own_axis(job, tensors, i, axis) < 0) tensors[i] = readable(*tensors[i], described(job, i));
+    const NestTensor& own = job.described(i);
+    if (own_axis(job, tensors, i, axis) < 0) tensors[i] = readable(*tensors[i], own, own.dtype);
   }
   for (int64_t first = 0; first < job.batch[axis]; first += step) {
     NestJob slab = job;

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "cuda/capture.h"
+#include "cuda/kernels/arguments.h"
 
 namespace opweave::cuda {
 namespace {
@@ -50,8 +51,7 @@ Context open_context(Device device) {
   if (attribute_of(handle, kHasMemoryPools)) context.pool = create_pool(device);
   context.architecture = 10 * attribute_of(handle, kComputeCapabilityMajor) +
                          attribute_of(handle, kComputeCapabilityMinor);
-  // Two blocks must fit a multiprocessor, each with a few KiB for its exchanges.
-  context.kept_row_bytes = attribute_of(handle, kMostSharedBytes) / 2 - (6 << 10);
+  context.shared_bytes = attribute_of(handle, kMostSharedBytes) - kMostDeclaredBytes;
   return context;
 }
 

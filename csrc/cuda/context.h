@@ -12,7 +12,7 @@ struct Context {
   CUctx_st* handle;
   CUmemPoolHandle_st* pool;  // Null if the device has none, as a fraction of a GPU may not.
   int architecture;          // 90 for compute capability 9.0.
-  int kept_row_bytes;        // The shared memory in which a block may keep its rows.
+  int shared_bytes;          // What a block can have, beyond what its kernel declares.
 };
 
 int device_count();

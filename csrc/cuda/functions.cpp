@@ -29,9 +29,11 @@ constexpr const char* kTypeNames[kDTypeCount] = {"bool",
                                                  "opweave::Complex64",
                                                  "opweave::Complex128"};
 
+constexpr const char* kFormNames[] = {"map", "tiled", "along", "kept", "across", "shifted"};
+
 std::string expression_for(const Variant& variant) {
   std::ostringstream text;
-  const bool has_rows = variant.form == Form::along || variant.form == Form::across;
+  const bool has_rows = variant.form != Form::map && variant.form != Form::tiled;
   text << "opweave::cuda::" << (variant.form == Form::tiled ? "tiled_" : "")
        << (has_rows ? "row_kernel" : "map_kernel") << "<opweave::kernels::";
   if (variant.formula) {
@@ -43,7 +45,7 @@ std::string expression_for(const Variant& variant) {
        << variant.width << ", " << std::boolalpha << variant.aligned;
   for (const DType type : variant.types) text << ", " << type_name(type);
   text << '>';
-  if (has_rows) text << ", " << (variant.form == Form::along);
+  if (has_rows) text << ", opweave::cuda::Form::" << kFormNames[static_cast<int>(variant.form)];
   text << '>';
   return text.str();
 }
@@ -87,10 +89,10 @@ CUfunc_st* function_for(const Variant& variant) {
     const char* source = variant.source ? variant.source : "cuda/kernels/convert.cu";
     const Device device = Device::cuda(variant.device);
     CUfunc_st* function = compile_and_load(device, source, expression_for(variant));
-    if (variant.form == Form::along) {
+    if (variant.form == Form::kept || variant.form == Form::tiled) {
       const ContextScope scope(device);
       check(driver().set_function_attribute(function, kMostDynamicSharedBytes,
-                                            context_of(device).kept_row_bytes),
+                                            context_of(device).shared_bytes),
             "giving a kernel shared memory");
     }
     return function;

@@ -7,11 +7,9 @@
 
 #include "core/iteration.h"
 #include "cuda/context.h"
+#include "cuda/kernels/arguments.h"
 
 namespace opweave::cuda {
-
-// A map, plain or tiled, or a row kernel whose neighbouring threads lie along a row or across rows.
-enum class Form : uint8_t { map, tiled, along, across };
 
 // Everything that is a template argument of a kernel, and where it is loaded.
 struct Variant {

@@ -7,10 +7,11 @@
 namespace opweave::cuda {
 namespace {
 
-constexpr int64_t kFewestKeptBytes = 128;  // A shorter row is mostly edges.
+constexpr int64_t kFewestKeptBytes = 128;   // A shorter row, copied by itself, is mostly edges.
+constexpr int64_t kMostRaggedBytes = 2048;  // In a longer one, the edges count little.
+constexpr int kMostSlots = 20;              // Each takes a pointer in registers.
 
-// How often an ordinary row goes through the operand. Only those that codegen/emit/cuda_rows.py
-// finds more than once have code to keep them.
+// How often an ordinary row goes through the operand.
 int reads_of(const RowProgram& program, int operand) {
   int reads = 0;
   bool is_over_elements = false, is_loaded = false;
@@ -41,25 +42,31 @@ bool differs_by_row(const Loops& kept, int slot) {
 
 }  // namespace
 
-void keep_reread_rows(const Job& job, const RowLoops& loops, Launch& launch) {
-  if (rank_of(loops.reduced) != 1 || !has_recent_kernels(job)) return;
-  const int64_t rows_in_block = kBlockThreads / launch.geometry().lanes;
-  const int64_t limit = context_of(job.device()).kept_row_bytes;
+void keep_rows(const Job& job, const RowLoops& loops, Launch& launch) {
+  if (rank_of(loops.reduced) != 1 || job.slot_count() > kMostSlots) return;
+  const int rows = kBlockThreads / launch.geometry().lanes;
+  // Two blocks should fit a multiprocessor, but one is better than reading a row again.
+  const int64_t limit = context_of(job.device()).shared_bytes / (rows == 1 ? 1 : 2);
   uint64_t kept = 0;
   int64_t used = 0;
-  for (int operand = 0; operand < std::min<int>(job.inputs.size(), 64); ++operand) {
-    const Tensor* tensor = job.inputs[operand].tensor;
-    const int slot = job.input_slot(operand);
-    if (tensor == nullptr || is_positions(job, operand)) continue;
+  for (int turn = 0; turn < job.slot_count(); ++turn) {
+    const int slot = (job.input_slot(0) + turn) % job.slot_count();  // The inputs gain the most.
+    const int operand = slot - job.input_slot(0);
+    const Tensor* tensor = operand < 0 ? &job.outputs[slot] : job.inputs[operand].tensor;
+    if (!tensor || is_per_row(job, slot) || (operand >= 0 && is_positions(job, operand))) continue;
     const int64_t size = itemsize(tensor->dtype()), bytes = loops.reduced[0].length * size;
-    const bool is_dense = loops.reduced[0].strides[slot] == size;
-    if (!is_dense || bytes < kFewestKeptBytes || !differs_by_row(loops.kept, slot)) continue;
-    const int64_t room = rows_in_block * room_for_row(bytes);
-    if (used + room > limit || reads_of(*job.kernel.rows, operand) < 2) continue;
-    kept |= uint64_t{1} << operand;
+    if (loops.reduced[0].strides[slot] != size || !differs_by_row(loops.kept, slot)) continue;
+
+    const bool are_one_run =
+        is_ragged(bytes) && rank_of(loops.kept) == 1 && loops.kept[0].strides[slot] == bytes;
+    const bool is_reread =
+        operand >= 0 && bytes >= kFewestKeptBytes && reads_of(*job.kernel.rows, operand) > 1;
+    const int64_t room = room_for_rows(bytes, rows, are_one_run);
+    if (!(is_reread || (are_one_run && bytes < kMostRaggedBytes)) || used + room > limit) continue;
+    kept |= uint64_t{1} << slot;
     used += room;
   }
-  launch.share(kept, used);
+  if (kept) launch.share(Form::kept, kept, used);
 }
 
 }  // namespace opweave::cuda

@@ -1,4 +1,4 @@
-// Chooses the operands whose rows a row kernel keeps in shared memory.
+// Chooses the tensors whose rows a row kernel keeps in shared memory.
 #pragma once
 
 #include "cuda/launch.h"
@@ -6,6 +6,6 @@
 namespace opweave::cuda {
 
 // For whole rows with neighbouring threads along them, once their lanes are set.
-void keep_reread_rows(const Job& job, const RowLoops& loops, Launch& launch);
+void keep_rows(const Job& job, const RowLoops& loops, Launch& launch);
 
 }  // namespace opweave::cuda

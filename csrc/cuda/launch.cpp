@@ -65,10 +65,6 @@ bool is_per_row(const Job& job, int slot) {
   return job.kernel.rows && job.kernel.rows->variables[input].per_row;
 }
 
-bool has_recent_kernels(const Job& job) {
-  return layout_for(job).geometry_size > offsetof(Geometry, shared_operands);
-}
-
 Launch::Launch(const Job& job, Form form)
     : job_(job),
       variant_{.source = job.op ? job.op->cuda_source : nullptr,
@@ -163,6 +159,21 @@ std::optional<int> Launch::slot_to_peel_for(int dimension, int width) const {
   return chosen;
 }
 
+// A warp must hold neighbouring vectors, and none may be stored.
+bool Launch::can_shift(int width) const {
+  for (int i = 0; i < job_.slot_count(); ++i) {
+    if (is_per_row(job_, i)) continue;
+    const int64_t stride = slots_[i].strides[0];
+    const bool is_dense = stride == 0 || stride == itemsize(variant_.types[i]);
+    if (i < job_.input_slot(0) || (!has_positions(i) && !(is_dense && is_aligned(i)))) return false;
+  }
+  return width > 1 && geometry_.lengths[0].length >= kWarpThreads * width;
+}
+
+int Launch::widest() const {
+  return itemsize(std::ranges::max(variant_.types, {}, [](DType type) { return itemsize(type); }));
+}
+
 void Launch::try_vectors(int dimension, Range& range, Edges edges) {
   int64_t widest = 1;
   for (int i = 0; i < job_.slot_count(); ++i) {
@@ -175,16 +186,19 @@ void Launch::try_vectors(int dimension, Range& range, Edges edges) {
   for (int i = 0; i < job_.slot_count(); ++i) {
     is_whole = is_whole && (!moves_vectors(i) || suits_vectors(i, dimension, width));
   }
-  if (!is_whole) {
-    const bool may_peel = edges == Edges::may_be_peeled && width > 1 &&
-                          length >= kFewestPeeledVectors * width && has_recent_kernels(job_);
+  const bool shifts = !is_whole && edges == Edges::may_be_shifted && can_shift(width);
+  if (shifts) variant_.form = Form::shifted;
+  const bool peels = !is_whole && !shifts;
+  if (peels) {
+    const bool may_peel =
+        edges == Edges::may_be_peeled && width > 1 && length >= kFewestPeeledVectors * width;
     const std::optional<int> aligned = may_peel ? slot_to_peel_for(dimension, width) : std::nullopt;
     if (!aligned) return;
     const uint8_t shift = std::countr_zero<uint64_t>(itemsize(variant_.types[*aligned]));
     geometry().peeling = {*aligned, shift, true};
   }
 
-  const int64_t vectors = divide_up(is_whole ? length : length + width - 1, width);
+  const int64_t vectors = divide_up(peels ? length + width - 1 : length, width);
   variant_.width = width;
   geometry().vectorised_length = length;
   geometry().lengths[dimension] = divisor_for(vectors);
@@ -192,9 +206,10 @@ void Launch::try_vectors(int dimension, Range& range, Edges edges) {
   for (int i = 0; i < job_.slot_count(); ++i) slot(i).strides[dimension] *= width;
 }
 
-void Launch::share(uint64_t operands, int dynamic_bytes) {
-  geometry().shared_operands = operands;
-  dynamic_bytes_ = dynamic_bytes;
+void Launch::share(Form form, uint64_t slots, int bytes) {
+  variant_.form = form;
+  geometry().shared_slots = slots;
+  dynamic_bytes_ = bytes;
 }
 
 void Launch::split_rows(const Tensor& subtotals, int64_t spans) {

@@ -24,10 +24,8 @@ int rank_of(const Loops& loops);
 // Whether the tensor in that slot has one value for each row.
 bool is_per_row(const Job& job, int slot);
 
-// A pack that an earlier opweave built has kernels that neither peel, tile nor keep rows.
-bool has_recent_kernels(const Job& job);
-
-enum class Edges : bool { aligned, may_be_peeled };
+// What may be done about lines that do not start at a whole vector.
+enum class Edges { aligned, may_be_peeled, may_be_shifted };
 
 class Launch {
  public:
@@ -40,9 +38,8 @@ class Launch {
   // Switches to 16-byte vectors along a dimension, if every slot that is not per row allows.
   void try_vectors(int dimension, Range& range, Edges edges);
 
-  // The operands with a bit in `operands` go through shared memory, of which each block gets
-  // `dynamic_bytes` beyond what the kernel declares.
-  void share(uint64_t operands, int dynamic_bytes = 0);
+  // Switches to a form in which the slots with a bit go through so many bytes of shared memory.
+  void share(Form form, uint64_t slots, int bytes);
 
   void split_rows(const Tensor& subtotals, int64_t spans);
 
@@ -51,6 +48,7 @@ class Launch {
 
   Geometry& geometry() { return geometry_; }
   Slot& slot(int index) { return slots_[index]; }
+  int widest() const;  // In bytes, of the types in memory.
   int width() const { return variant_.width; }
 
  private:
@@ -60,6 +58,7 @@ class Launch {
   bool shares_skew(int slot, int other, int dimension, int width) const;
   bool is_in_every_line(int slot, int dimension) const;
   std::optional<int> slot_to_peel_for(int dimension, int width) const;
+  bool can_shift(int width) const;
   bool is_aligned(int slot) const;
   void pack_slots(char* to, int count, size_t slot_size) const;
   void upload_slots(size_t slot_size);

@@ -66,6 +66,19 @@ class NestLaunch {
     }
   }
 
+  // The kernel's further template arguments, if some tensors have not been converted for it.
+  std::string halves() const {
+    uint64_t mask = 0;
+    DType half = {};
+    for (int i = 0; i < std::ssize(job_.arguments); ++i) {
+      const Tensor* tensor = job_.arguments[i].tensor;
+      if (!tensor || tensor->dtype() == job_.described(i).dtype) continue;
+      mask |= uint64_t{1} << i;
+      half = tensor->dtype();
+    }
+    return mask ? std::string(", ") + type_name(half) + ", " + std::to_string(mask) + "u" : "";
+  }
+
   // Returns the threads that this makes.
   int64_t cut_parts(const NestStage& stage, int64_t threads) {
     for (int part = stage.first_part + stage.part_count - 1; part >= stage.first_part; --part) {
@@ -102,7 +115,7 @@ class NestLaunch {
     }
     std::ostringstream kernel;
     kernel << "opweave::cuda::nest_kernel<opweave::kernels::" << job_.kernel.name << ", " << number
-           << ", " << stage.first_part << ", " << stage.part_count << '>';
+           << ", " << stage.first_part << ", " << stage.part_count << halves() << '>';
     launch({job_.op.cuda_source, kernel.str()}, divide_up(arguments.threads, kBlockThreads),
            &arguments, std::span<const Tensor* const>(used_));
   }

@@ -41,7 +41,7 @@ void share_rows(Geometry& geometry, uint32_t lanes) {
 int64_t span_for(const Geometry& geometry) {
   const int64_t steps = divide_up(geometry.elements.count, geometry.lanes);
   const bool fills_device = geometry.row_blocks >= kBlocksToFillDevice;
-  if (steps <= (fills_device ? kMostSteps : 2 * kFewestSteps)) return geometry.elements.count;
+  if (steps <= (fills_device ? kMostSteps : 4 * kFewestSteps)) return geometry.elements.count;
   const int64_t wanted = steps / divide_up(8 * kBlocksToFillDevice, geometry.row_blocks);
   return geometry.lanes * std::bit_floor<uint64_t>(std::clamp(wanted, kFewestSteps, kMostSteps));
 }
@@ -98,7 +98,7 @@ void run(const Job& job, const RowLoops& loops) {
   const bool keeps_positions = !program.needs_order || geometry.elements.rank == 1 ||
                                loops.reduced[0].length % kVectorBytes == 0;
   if (form == Form::across) {
-    launch.try_vectors(0, geometry.results, Edges::aligned);
+    launch.try_vectors(0, geometry.results, Edges::may_be_shifted);
   } else if (keeps_positions) {
     // A scan counts on a row's missing elements coming last.
     const bool may_peel = !program.scans && geometry.elements.rank == 1;
@@ -112,7 +112,7 @@ void run(const Job& job, const RowLoops& loops) {
     const Stages stages(program);
     if (!stages.has_subtotals.empty()) return run_split(job, form, launch, stages);
   }
-  if (form == Form::along) keep_reread_rows(job, loops, launch);
+  if (form == Form::along) keep_rows(job, loops, launch);
   launch.run(geometry.row_blocks);
 }
 

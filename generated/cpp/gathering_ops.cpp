@@ -98,10 +98,17 @@ Tensor take(const Operand& x, const Tensor& indices, Axis axis) {
 Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis) {
   definitions::take_along_axis.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
+    const auto along = checked::axis_index(axis, checked::length(x.shape()));
     if (!(checked::length(indices.shape()) == checked::length(x.shape()))) {
-      checked::refuse("indices must have as many dimensions as x");
+      checked::refuse(
+          "the indices must be ", checked::length(x.shape()), "-D like the tensor, not ",
+          checked::length(indices.shape()), "-D");
     }
-    return checked::broadcast(checked::replaced(x.shape(), axis, Shape{1}), indices.shape());
+    return checked::each<Shape>(
+        checked::range(checked::length(x.shape())),
+        [&](const auto& i) {
+            return ((i != along) && (checked::item(indices.shape(), i) == 1))
+            ? checked::item(x.shape(), i) : checked::item(indices.shape(), i); });
   });
   return call_shaped<native::take_along_axis>(declared_, x.to_tensor(), indices, axis);
 }

@@ -87,7 +87,11 @@ const OpDefinition unique_all{
 Tensor sort(const Operand& x, Axis axis, bool descending, bool stable) {
   definitions::sort.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
-    return checked::is_none(axis) ? Shape{x.size()} : x.shape();
+    return checked::is_none(axis) ? Shape{x.size()} : checked::replaced(
+        x.shape(), checked::given(axis),
+        Shape{
+            checked::item(
+                x.shape(), checked::axis_index(checked::given(axis), checked::length(x.shape())))});
   });
   return call_shaped<native::sort>(declared_, x.to_tensor(), axis, descending, stable);
 }
@@ -95,7 +99,11 @@ Tensor sort(const Operand& x, Axis axis, bool descending, bool stable) {
 Tensor argsort(const Operand& x, Axis axis, bool descending, bool stable) {
   definitions::argsort.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
-    return checked::is_none(axis) ? Shape{x.size()} : x.shape();
+    return checked::is_none(axis) ? Shape{x.size()} : checked::replaced(
+        x.shape(), checked::given(axis),
+        Shape{
+            checked::item(
+                x.shape(), checked::axis_index(checked::given(axis), checked::length(x.shape())))});
   });
   return call_shaped<native::argsort>(declared_, x.to_tensor(), axis, descending, stable);
 }

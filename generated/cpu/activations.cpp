@@ -47,11 +47,13 @@ struct primitives_gated_Loops_ {
   }};
   static constexpr std::array<NestTensor, 1> kInputs = {{
       {
-          .dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<1, 0>,
-          .continued = 0b10},
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<1, 0>, .continued = 0b10},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "y", .lengths = lengths<0>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "y",
+          .lengths = lengths<0>},
   }};
   static constexpr std::array<NestTensor, 0> kCpuLocals = {};
   static constexpr std::array<NestPart, 1> kCpuParts = {{

@@ -86,11 +86,11 @@ struct primitives_gated_Gradient_Loops_ {
   }};
   static constexpr std::array<NestTensor, 2> kInputs = {{
       {
-          .dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<1, 0>,
-          .continued = 0b10},
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<1, 0>, .continued = 0b10},
       {
-          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .name = "y_cotangent",
-          .lengths = lengths<0>},
+          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .takes_halves = true,
+          .name = "y_cotangent", .lengths = lengths<0>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
       {

@@ -68,14 +68,20 @@ struct primitives_resample_Loops_ {
       {.kind = named, .text = "K"},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<0, 1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1>},
       {
           .dtype = dtype_of<int64_t>(), .has_batch = true, .name = "sources",
           .lengths = lengths<2, 3>},
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "shares", .lengths = lengths<2, 3>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "shares",
+          .lengths = lengths<2, 3>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "y", .lengths = lengths<2, 1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "y",
+          .lengths = lengths<2, 1>},
   }};
   static constexpr std::array<NestTensor, 0> kCpuLocals = {};
   static constexpr std::array<NestPart, 2> kCpuParts = {{

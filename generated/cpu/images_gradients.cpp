@@ -138,14 +138,18 @@ struct primitives_resample_Gradient_Loops_ {
       {.kind = named, .text = "K"},
   }};
   static constexpr std::array<NestTensor, 4> kInputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<0, 1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1>},
       {
           .dtype = dtype_of<int64_t>(), .has_batch = true, .name = "sources",
           .lengths = lengths<2, 3>},
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "shares", .lengths = lengths<2, 3>},
       {
-          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .name = "y_cotangent",
-          .lengths = lengths<2, 1>},
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "shares",
+          .lengths = lengths<2, 3>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .takes_halves = true,
+          .name = "y_cotangent", .lengths = lengths<2, 1>},
   }};
   static constexpr std::array<NestTensor, 2> kOutputs = {{
       {

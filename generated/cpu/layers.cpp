@@ -144,13 +144,13 @@ struct primitives_pool_rows_Loops_ {
       {.kind = NestLength::Kind::subtract, .text = "E - 1", .left = 3, .right = 4},
   }};
   static constexpr std::array<NestTensor, 4> kInputs = {{
-      {.dtype = dtype_of<T>(), .name = "table", .lengths = lengths<0, 1>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "table", .lengths = lengths<0, 1>},
       {.dtype = dtype_of<int64_t>(), .name = "ids", .lengths = lengths<2>},
       {.dtype = dtype_of<int64_t>(), .name = "offsets", .lengths = lengths<3>},
-      {.dtype = dtype_of<T>(), .name = "factors", .lengths = lengths<2>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "factors", .lengths = lengths<2>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
-      {.dtype = dtype_of<T>(), .name = "y", .lengths = lengths<5, 1>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "y", .lengths = lengths<5, 1>},
   }};
   static constexpr std::array<NestTensor, 1> kCpuLocals = {{
       {.dtype = dtype_of<T>(), .is_per_thread = true, .name = "size", .lengths = lengths<4>},

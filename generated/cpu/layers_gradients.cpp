@@ -423,12 +423,12 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.kind = NestLength::Kind::subtract, .text = "E - 1", .left = 3, .right = 4},
   }};
   static constexpr std::array<NestTensor, 5> kInputs = {{
-      {.dtype = dtype_of<T>(), .name = "table", .lengths = lengths<0, 1>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "table", .lengths = lengths<0, 1>},
       {.dtype = dtype_of<int64_t>(), .name = "ids", .lengths = lengths<2>},
       {.dtype = dtype_of<int64_t>(), .name = "offsets", .lengths = lengths<3>},
-      {.dtype = dtype_of<T>(), .name = "factors", .lengths = lengths<2>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "factors", .lengths = lengths<2>},
       {
-          .dtype = dtype_of<T>(), .is_cotangent = true, .name = "y_cotangent",
+          .dtype = dtype_of<T>(), .is_cotangent = true, .takes_halves = true, .name = "y_cotangent",
           .lengths = lengths<5, 1>},
   }};
   static constexpr std::array<NestTensor, 2> kOutputs = {{

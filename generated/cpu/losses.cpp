@@ -256,13 +256,17 @@ struct nn_ctc_Loops_ {
       {.kind = NestLength::Kind::add, .text = "2 * L + 1", .left = 6, .right = 3},
   }};
   static constexpr std::array<NestTensor, 4> kInputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "log_probs", .lengths = lengths<0, 1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "log_probs",
+          .lengths = lengths<0, 1>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "targets", .lengths = lengths<2>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "frames", .lengths = lengths<>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "length", .lengths = lengths<>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "loss", .lengths = lengths<>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "loss",
+          .lengths = lengths<>},
   }};
   static constexpr std::array<NestTensor, 1> kCpuLocals = {{
       {.dtype = dtype_of<T>(), .name = "paths", .lengths = lengths<4, 7>},

@@ -883,13 +883,15 @@ struct nn_ctc_Gradient_Loops_ {
       {.kind = literal, .text = "4", .value = 4},
   }};
   static constexpr std::array<NestTensor, 5> kInputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "log_probs", .lengths = lengths<0, 1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "log_probs",
+          .lengths = lengths<0, 1>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "targets", .lengths = lengths<2>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "frames", .lengths = lengths<>},
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "length", .lengths = lengths<>},
       {
-          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .name = "loss_cotangent",
-          .lengths = lengths<>},
+          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .takes_halves = true,
+          .name = "loss_cotangent", .lengths = lengths<>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
       {

@@ -523,7 +523,9 @@ struct primitives_window_argmax_Loops_ {
       {.kind = literal, .text = "256", .value = 256},
   }};
   static constexpr std::array<NestTensor, 1> kInputs = {{
-      {.dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<0, 1, 2>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1, 2>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
       {

@@ -10,8 +10,7 @@ namespace {
 // y[n, f] = x[n, f]
 // for e in range(E):
 //     y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
-// For int8, int16, int32, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64,
-// complex64, complex128.
+// For int8, int16, int32, uint8, uint16, uint32, uint64, complex64, complex128.
 template <class T>
 struct primitives_add_rows_Loops_Form1 {
   static constexpr int kStrip = 256;
@@ -211,11 +210,115 @@ struct primitives_add_rows_Loops_Form2 {
   }};
 };
 
+// y[n, f] = x[n, f]
+// for e in range(E):
+//     y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
+// For float16, bfloat16, float32, float64.
+template <class T>
+struct primitives_add_rows_Loops_Form3 {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t N_;
+  alignas(kValueBytes) int64_t F_;
+  alignas(kValueBytes) int64_t E_;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    if (math::cast<bool>(true)) return {2};
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<T, 2> y = work.tensors[0];
+    const Elements<const T, 2> x = work.tensors[1];
+    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
+      for (const Span f_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+        [[maybe_unused]] const int64_t f0 = f_strip.begin;
+        prefetch_ahead(x, f_strip, n, f_strip.begin);
+        prefetch_ahead(y, f_strip, n, f_strip.begin);
+        OPWEAVE_INDEPENDENT
+        for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
+          y(n, f) = x(n, f);
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+    const Elements<T, 2> y = work.tensors[0];
+    const Elements<const int64_t, 1> indices = work.tensors[2];
+    const Elements<const T, 2> values = work.tensors[3];
+    for (int64_t e = 0; e < E_; ++e) {
+      int64_t indices_element = indices(e);
+      int64_t sum = math::add(indices_element, N_);
+      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+      bool test = math::less_equal(
+          work.parts[2].begin, chosen) & math::less(chosen, work.parts[2].end);
+      for (const Span f_strip : Strips<kStrip>(work.parts[3].begin, work.parts[3].end)) {
+        [[maybe_unused]] const int64_t f0 = f_strip.begin;
+        prefetch_ahead(values, f_strip, e, f_strip.begin);
+        if (is_outside(chosen, N_)) return {1, chosen, N_};
+        if (test) {
+          OPWEAVE_INDEPENDENT
+          for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
+            y(chosen, f) = math::add(y(chosen, f), values(e, f));
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 3> kLengths = {{
+      {.kind = named, .text = "N"},
+      {.kind = named, .text = "F"},
+      {.kind = named, .text = "E"},
+  }};
+  static constexpr std::array<NestTensor, 3> kInputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1>},
+      {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "indices", .lengths = lengths<2>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "values",
+          .lengths = lengths<2, 1>},
+  }};
+  static constexpr std::array<NestTensor, 1> kOutputs = {{
+      {.dtype = dtype_of<T>(), .has_batch = true, .name = "y", .lengths = lengths<0, 1>},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 4> kCpuParts = {{
+      {.length = 0},
+      {.length = 1, .step = 16},
+      {.length = 0, .is_of_target = true},
+      {.length = 1, .step = 16},
+  }};
+  static constexpr std::array<NestStage, 2> kCpuStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<0, 1>, .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 4> kCudaParts = {{
+      {.length = 0},
+      {.length = 1},
+      {.length = 0, .is_of_target = true},
+      {.length = 1},
+  }};
+  static constexpr std::array<NestStage, 2> kCudaStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<0, 1>, .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
+  }};
+  static constexpr std::array<Refusal, 1> kFaults = {{
+      {Failure::index, "y"},
+  }};
+};
+
 // y[n] = x[n]
 // for e in range(E):
 //     y[indices[e] + N if indices[e] < 0 else indices[e]] += values[e]
-// For int8, int16, int32, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64,
-// complex64, complex128.
+// For int8, int16, int32, uint8, uint16, uint32, uint64, complex64, complex128.
 template <class T>
 struct primitives_add_at_Loops_Form1 {
   static constexpr int kStrip = 256;
@@ -399,6 +502,101 @@ struct primitives_add_at_Loops_Form2 {
   }};
 };
 
+// y[n] = x[n]
+// for e in range(E):
+//     y[indices[e] + N if indices[e] < 0 else indices[e]] += values[e]
+// For float16, bfloat16, float32, float64.
+template <class T>
+struct primitives_add_at_Loops_Form3 {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t N_;
+  alignas(kValueBytes) int64_t E_;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    if (math::cast<bool>(true)) return {2};
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<T, 1> y = work.tensors[0];
+    const Elements<const T, 1> x = work.tensors[1];
+    for (const Span n_strip : Strips<kStrip>(work.parts[0].begin, work.parts[0].end)) {
+      [[maybe_unused]] const int64_t n0 = n_strip.begin;
+      prefetch_ahead(x, n_strip, n_strip.begin);
+      prefetch_ahead(y, n_strip, n_strip.begin);
+      OPWEAVE_INDEPENDENT
+      for (int64_t n = n_strip.begin; n < n_strip.end; ++n) {
+        y(n) = x(n);
+      }
+    }
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+    const Elements<T, 1> y = work.tensors[0];
+    const Elements<const int64_t, 1> indices = work.tensors[2];
+    const Elements<const T, 1> values = work.tensors[3];
+    for (const Span e_strip : Strips<kStrip>(0, E_)) {
+      [[maybe_unused]] const int64_t e0 = e_strip.begin;
+      prefetch_ahead(indices, e_strip, e_strip.begin);
+      prefetch_ahead(values, e_strip, e_strip.begin);
+      alignas(64) int64_t chosen[kStrip];
+      OPWEAVE_INDEPENDENT
+      for (int64_t e = e_strip.begin; e < e_strip.end; ++e) {
+        int64_t indices_element = indices(e);
+        int64_t sum = math::add(indices_element, N_);
+        chosen[e - e0] = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+      }
+      const Fault fault = check_each(1, e_strip, N_, [&](int64_t e) { return chosen[e - e0]; });
+      if (fault.number) return fault;
+      for (int64_t e = e_strip.begin; e < e_strip.end; ++e) {
+        y(chosen[e - e0]) = math::add(y(chosen[e - e0]), values(e));
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 2> kLengths = {{
+      {.kind = named, .text = "N"},
+      {.kind = named, .text = "E"},
+  }};
+  static constexpr std::array<NestTensor, 3> kInputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0>},
+      {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "indices", .lengths = lengths<1>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "values",
+          .lengths = lengths<1>},
+  }};
+  static constexpr std::array<NestTensor, 1> kOutputs = {{
+      {.dtype = dtype_of<T>(), .has_batch = true, .name = "y", .lengths = lengths<0>},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 1> kCpuParts = {{
+      {.length = 0, .step = 16},
+  }};
+  static constexpr std::array<NestStage, 2> kCpuStages = {{
+      {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
+      {.first_part = 1, .part_count = 0, .turns = lengths<1>, .cost = 8},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 2> kCudaParts = {{
+      {.length = 0},
+      {.length = 0, .is_of_target = true},
+  }};
+  static constexpr std::array<NestStage, 2> kCudaStages = {{
+      {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
+      {.first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8},
+  }};
+  static constexpr std::array<Refusal, 1> kFaults = {{
+      {Failure::index, "y"},
+  }};
+};
+
 }  // namespace
 }  // namespace opweave::nests
 
@@ -501,13 +699,13 @@ extern constinit const Kernel primitives_add_rows[] = {
         "primitives_add_rows_uint32", DType::uint32),
     cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<uint64_t>, DType::uint64>(
         "primitives_add_rows_uint64", DType::uint64),
-    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<float>, DType::float16>(
+    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form3<float>, DType::float16>(
         "primitives_add_rows_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<float>, DType::bfloat16>(
+    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form3<float>, DType::bfloat16>(
         "primitives_add_rows_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<float>, DType::float32>(
+    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form3<float>, DType::float32>(
         "primitives_add_rows_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<double>, DType::float64>(
+    cpu::nest_kernel<nests::primitives_add_rows_Loops_Form3<double>, DType::float64>(
         "primitives_add_rows_float64", DType::float64),
     cpu::nest_kernel<nests::primitives_add_rows_Loops_Form1<Complex64>, DType::complex64>(
         "primitives_add_rows_complex64", DType::complex64),
@@ -532,13 +730,13 @@ extern constinit const Kernel primitives_add_at[] = {
         "primitives_add_at_uint32", DType::uint32),
     cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<uint64_t>, DType::uint64>(
         "primitives_add_at_uint64", DType::uint64),
-    cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<float>, DType::float16>(
+    cpu::nest_kernel<nests::primitives_add_at_Loops_Form3<float>, DType::float16>(
         "primitives_add_at_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<float>, DType::bfloat16>(
+    cpu::nest_kernel<nests::primitives_add_at_Loops_Form3<float>, DType::bfloat16>(
         "primitives_add_at_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<float>, DType::float32>(
+    cpu::nest_kernel<nests::primitives_add_at_Loops_Form3<float>, DType::float32>(
         "primitives_add_at_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<double>, DType::float64>(
+    cpu::nest_kernel<nests::primitives_add_at_Loops_Form3<double>, DType::float64>(
         "primitives_add_at_float64", DType::float64),
     cpu::nest_kernel<nests::primitives_add_at_Loops_Form1<Complex64>, DType::complex64>(
         "primitives_add_at_complex64", DType::complex64),

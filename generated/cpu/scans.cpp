@@ -47,7 +47,9 @@ struct primitives_running_logaddexp_Loops_ {
       {.kind = named, .text = "T"},
   }};
   static constexpr std::array<NestTensor, 1> kInputs = {{
-      {.dtype = dtype_of<double>(), .has_batch = true, .name = "x", .lengths = lengths<0>},
+      {
+          .dtype = dtype_of<double>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
       {.dtype = dtype_of<double>(), .has_batch = true, .name = "y", .lengths = lengths<0>},

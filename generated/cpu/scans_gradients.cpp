@@ -218,10 +218,12 @@ struct primitives_running_logaddexp_Gradient_Loops_ {
       {.kind = literal, .text = "2", .value = 2},
   }};
   static constexpr std::array<NestTensor, 2> kInputs = {{
-      {.dtype = dtype_of<double>(), .has_batch = true, .name = "x", .lengths = lengths<0>},
+      {
+          .dtype = dtype_of<double>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0>},
       {
           .dtype = dtype_of<double>(), .has_batch = true, .is_cotangent = true,
-          .name = "y_cotangent", .lengths = lengths<0>},
+          .takes_halves = true, .name = "y_cotangent", .lengths = lengths<0>},
   }};
   static constexpr std::array<NestTensor, 1> kOutputs = {{
       {

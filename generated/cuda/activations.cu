@@ -14,9 +14,9 @@ struct primitives_gated_Loops_ {
   alignas(kValueBytes) int64_t H_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const T, 2> x = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto y = converting<0, Elements<T, 1>>(work);
+    const auto x = converting<1, Elements<const T, 2>>(work);
     for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
       T x_element = x(1, i);
       bool test = math::less(x_element, math::cast<T>(0));

@@ -16,10 +16,10 @@ struct primitives_gated_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_x;
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<T, 2> grad_x = work.tensors[0];
-    const Elements<const T, 2> x = work.tensors[1];
-    const Elements<const T, 1> y_cotangent = work.tensors[2];
+    const auto x = converting<1, Elements<const T, 2>>(work);
+    const auto y_cotangent = converting<2, Elements<const T, 1>>(work);
     for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
       T y_cotangent_element = y_cotangent(i);
       T x_element = x(1, i);

@@ -17,11 +17,11 @@ struct primitives_resample_Loops_ {
   alignas(kValueBytes) int64_t K_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const T, 2> x = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto y = converting<0, Elements<T, 2>>(work);
+    const auto x = converting<1, Elements<const T, 2>>(work);
     const Elements<const int64_t, 2> sources = work.tensors[2];
-    const Elements<const T, 2> shares = work.tensors[3];
+    const auto shares = converting<3, Elements<const T, 2>>(work);
     for (int64_t o = work.parts[0].begin; o < work.parts[0].end; ++o) {
       for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
         T sum;

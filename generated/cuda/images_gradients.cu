@@ -21,7 +21,7 @@ struct primitives_resample_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_shares;
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<T, 2> grad_x = work.tensors[0];
     if (wants_x & math::bitwise_invert(shares_x)) {
       for (int64_t l = work.parts[0].begin; l < work.parts[0].end; ++l) {
@@ -34,11 +34,11 @@ struct primitives_resample_Gradient_Loops_ {
   }
 
   // Computes grad_shares.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
     const Elements<T, 2> grad_shares = work.tensors[1];
-    const Elements<const T, 2> x = work.tensors[2];
+    const auto x = converting<2, Elements<const T, 2>>(work);
     const Elements<const int64_t, 2> sources = work.tensors[3];
-    const Elements<const T, 2> y_cotangent = work.tensors[5];
+    const auto y_cotangent = converting<5, Elements<const T, 2>>(work);
     if (wants_shares) {
       for (int64_t o = work.parts[2].begin; o < work.parts[2].end; ++o) {
         for (int64_t k = work.parts[3].begin; k < work.parts[3].end; ++k) {
@@ -73,11 +73,11 @@ struct primitives_resample_Gradient_Loops_ {
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
     const Elements<T, 2> grad_x = work.tensors[0];
     const Elements<const int64_t, 2> sources = work.tensors[3];
-    const Elements<const T, 2> shares = work.tensors[4];
-    const Elements<const T, 2> y_cotangent = work.tensors[5];
+    const auto shares = converting<4, Elements<const T, 2>>(work);
+    const auto y_cotangent = converting<5, Elements<const T, 2>>(work);
     if (wants_x) {
       for (int64_t o = 0; o < O_; ++o) {
         for (int64_t k = 0; k < K_; ++k) {

@@ -29,7 +29,7 @@ struct primitives_pool_rows_Loops_ {
   alignas(kValueBytes) int64_t E_;
 
   // Computes size.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<const int64_t, 1> ids = work.tensors[2];
     const Elements<const int64_t, 1> offsets = work.tensors[3];
     const Elements<T, 1> size = work.tensors[5];
@@ -55,12 +55,12 @@ struct primitives_pool_rows_Loops_ {
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const T, 2> table = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
+    const auto y = converting<0, Elements<T, 2>>(work);
+    const auto table = converting<1, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> ids = work.tensors[2];
     const Elements<const int64_t, 1> offsets = work.tensors[3];
-    const Elements<const T, 1> factors = work.tensors[4];
+    const auto factors = converting<4, Elements<const T, 1>>(work);
     const Elements<const T, 1> size = work.tensors[5];
     bool test = math::bitwise_invert(has_factors);
     for (int64_t b = work.parts[1].begin; b < work.parts[1].end; ++b) {

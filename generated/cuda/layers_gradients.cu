@@ -23,7 +23,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_factors;
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<T, 2> grad_table = work.tensors[0];
     if (wants_table & math::bitwise_invert(shares_table)) {
       for (int64_t v = work.parts[0].begin; v < work.parts[0].end; ++v) {
@@ -36,7 +36,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
     const Elements<T, 1> grad_factors = work.tensors[1];
     if (wants_factors & math::bitwise_invert(shares_factors)) {
       for (int64_t j = work.parts[2].begin; j < work.parts[2].end; ++j) {
@@ -47,7 +47,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes size.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
     const Elements<T, 1> size = work.tensors[7];
@@ -73,12 +73,12 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes y_max, grad_y_max, share, grad_y_sum.
-  OPWEAVE_INLINE Fault operator()(Stage<3>, const Work work) const {
-    const Elements<const T, 2> table = work.tensors[2];
+  OPWEAVE_INLINE Fault operator()(Stage<3>, const auto work) const {
+    const auto table = converting<2, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<const T, 1> factors = work.tensors[5];
-    const Elements<const T, 2> y_cotangent = work.tensors[6];
+    const auto factors = converting<5, Elements<const T, 1>>(work);
+    const auto y_cotangent = converting<6, Elements<const T, 2>>(work);
     const Elements<const T, 1> size = work.tensors[7];
     const Elements<T, 2> y_max = work.tensors[8];
     const Elements<T, 2> grad_y_max = work.tensors[9];
@@ -152,11 +152,11 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<4>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<4>, const auto work) const {
     const Elements<T, 2> grad_table = work.tensors[0];
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<const T, 1> factors = work.tensors[5];
+    const auto factors = converting<5, Elements<const T, 1>>(work);
     const Elements<const T, 1> size = work.tensors[7];
     const Elements<const T, 2> grad_y_sum = work.tensors[10];
     if (wants_table & (mode != 2)) {
@@ -196,12 +196,12 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<5>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<5>, const auto work) const {
     const Elements<T, 2> grad_table = work.tensors[0];
-    const Elements<const T, 2> table = work.tensors[2];
+    const auto table = converting<2, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<const T, 1> factors = work.tensors[5];
+    const auto factors = converting<5, Elements<const T, 1>>(work);
     const Elements<const T, 1> size = work.tensors[7];
     const Elements<const T, 2> y_max = work.tensors[8];
     const Elements<const T, 2> grad_y_max = work.tensors[9];
@@ -257,9 +257,9 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<6>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<6>, const auto work) const {
     const Elements<T, 1> grad_factors = work.tensors[1];
-    const Elements<const T, 2> table = work.tensors[2];
+    const auto table = converting<2, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
     const Elements<const T, 1> size = work.tensors[7];
@@ -304,12 +304,12 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<7>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<7>, const auto work) const {
     const Elements<T, 1> grad_factors = work.tensors[1];
-    const Elements<const T, 2> table = work.tensors[2];
+    const auto table = converting<2, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> ids = work.tensors[3];
     const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<const T, 1> factors = work.tensors[5];
+    const auto factors = converting<5, Elements<const T, 1>>(work);
     const Elements<const T, 1> size = work.tensors[7];
     const Elements<const T, 2> y_max = work.tensors[8];
     const Elements<const T, 2> grad_y_max = work.tensors[9];

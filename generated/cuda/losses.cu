@@ -30,8 +30,8 @@ struct nn_ctc_Loops_ {
   alignas(kValueBytes) int64_t L_;
 
   // Computes paths.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<const T, 2> log_probs = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto log_probs = converting<1, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> targets = work.tensors[2];
     const Elements<const int64_t, 0> frames = work.tensors[3];
     const Elements<const int64_t, 0> length = work.tensors[4];
@@ -107,8 +107,8 @@ struct nn_ctc_Loops_ {
   }
 
   // Computes loss.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 0> loss = work.tensors[0];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
+    const auto loss = converting<0, Elements<T, 0>>(work);
     const Elements<const int64_t, 0> frames = work.tensors[3];
     const Elements<const int64_t, 0> length = work.tensors[4];
     const Elements<const T, 2> paths = work.tensors[5];
@@ -149,7 +149,6 @@ namespace opweave::formulas {
 template <class T>
 struct primitives_class_losses {
   using Signature = T(T, int64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>

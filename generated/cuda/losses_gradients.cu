@@ -20,7 +20,7 @@ struct nn_ctc_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_log_probs;
 
   // Computes grad_paths_given.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<T, 2> grad_paths_given = work.tensors[8];
     for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
       for (int64_t s = work.parts[1].begin; s < work.parts[1].end; ++s) {
@@ -31,7 +31,7 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes grad_log_probs.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
     const Elements<T, 2> grad_log_probs = work.tensors[0];
     if (math::bitwise_invert(shares_log_probs)) {
       for (int64_t t = work.parts[2].begin; t < work.parts[2].end; ++t) {
@@ -44,8 +44,8 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes paths.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
-    const Elements<const T, 2> log_probs = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
+    const auto log_probs = converting<1, Elements<const T, 2>>(work);
     const Elements<const int64_t, 1> targets = work.tensors[2];
     const Elements<const int64_t, 0> frames = work.tensors[3];
     const Elements<const int64_t, 0> length = work.tensors[4];
@@ -121,10 +121,10 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes grad_paths_given.
-  OPWEAVE_INLINE Fault operator()(Stage<3>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<3>, const auto work) const {
     const Elements<const int64_t, 0> frames = work.tensors[3];
     const Elements<const int64_t, 0> length = work.tensors[4];
-    const Elements<const T, 0> loss_cotangent = work.tensors[5];
+    const auto loss_cotangent = converting<5, Elements<const T, 0>>(work);
     const Elements<const T, 2> paths = work.tensors[6];
     const Elements<T, 2> grad_paths_given = work.tensors[8];
     T last;
@@ -195,7 +195,7 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes grad_paths, grad_log_probs.
-  OPWEAVE_INLINE Fault operator()(Stage<4>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<4>, const auto work) const {
     const Elements<T, 2> grad_log_probs = work.tensors[0];
     const Elements<const int64_t, 1> targets = work.tensors[2];
     const Elements<const int64_t, 0> frames = work.tensors[3];
@@ -925,7 +925,6 @@ namespace opweave::formulas {
 template <class T>
 struct primitives_class_losses_Gradient_ {
   using Signature = T(T, int64_t, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>

@@ -11,7 +11,6 @@ namespace opweave::formulas {
 template <class T>
 struct softmax {
   using Signature = T(T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -69,7 +68,6 @@ struct softmax {
 template <class T>
 struct log_softmax {
   using Signature = T(T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -125,7 +123,6 @@ struct log_softmax {
 template <class T>
 struct logsumexp {
   using Signature = T(T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -177,7 +174,6 @@ struct logsumexp {
 // For float16, bfloat16, float32.
 struct rms_norm_Form1 {
   using Signature = float(float, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) int64_t count;
@@ -305,7 +301,6 @@ struct rms_norm_Form1 {
 // For float64.
 struct rms_norm_Form2 {
   using Signature = double(double, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) int64_t count;
@@ -442,7 +437,6 @@ struct rms_norm_Form2 {
 // For float16, bfloat16, float32.
 struct layer_norm_Form1 {
   using Signature = float(float, float, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) bool has_bias;
@@ -639,7 +633,6 @@ struct layer_norm_Form1 {
 // For float64.
 struct layer_norm_Form2 {
   using Signature = double(double, double, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) bool has_bias;

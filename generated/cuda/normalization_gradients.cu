@@ -10,7 +10,6 @@ namespace opweave::formulas {
 template <class T>
 struct softmax_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -81,7 +80,6 @@ struct softmax_Gradient_ {
 template <class T>
 struct log_softmax_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -145,7 +143,6 @@ struct log_softmax_Gradient_ {
 template <class T>
 struct logsumexp_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -214,7 +211,6 @@ struct logsumexp_Gradient_ {
 // For float16, bfloat16, float32.
 struct rms_norm_Gradient_Form1 {
   using Signature = Tuple<float, float>(float, float, float);
-  static constexpr uint64_t kRereadOperands = 0b111;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) int64_t count;
@@ -393,7 +389,6 @@ struct rms_norm_Gradient_Form1 {
 // For float64.
 struct rms_norm_Gradient_Form2 {
   using Signature = Tuple<double, double>(double, double, double);
-  static constexpr uint64_t kRereadOperands = 0b111;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) int64_t count;
@@ -572,7 +567,6 @@ struct rms_norm_Gradient_Form2 {
 // For float16, bfloat16.
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
-  static constexpr uint64_t kRereadOperands = 0b1011;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) bool has_bias;
@@ -914,7 +908,6 @@ struct layer_norm_Gradient_Form1 {
 // For float32.
 struct layer_norm_Gradient_Form2 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
-  static constexpr uint64_t kRereadOperands = 0b1011;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) bool has_bias;
@@ -1260,7 +1253,6 @@ struct layer_norm_Gradient_Form2 {
 // For float64.
 struct layer_norm_Gradient_Form3 {
   using Signature = Tuple<double, double, double>(double, double, double, double);
-  static constexpr uint64_t kRereadOperands = 0b1011;
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
   alignas(kValueBytes) bool has_bias;
@@ -1604,7 +1596,6 @@ struct layer_norm_Gradient_Form3 {
 template <class T>
 struct primitives_length_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>

@@ -54,9 +54,9 @@ struct primitives_window_argmax_Loops_ {
   alignas(kValueBytes) int64_t W_;
 
   // Computes largest, position.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<int64_t, 3> position = work.tensors[0];
-    const Elements<const T, 3> x = work.tensors[1];
+    const auto x = converting<1, Elements<const T, 3>>(work);
     const Elements<T, 3> largest = work.tensors[2];
     double product = math::multiply(math::cast<double>(D_), math::cast<double>(H_));
     int64_t product2 = math::multiply(D_, H_);

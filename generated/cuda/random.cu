@@ -11,7 +11,6 @@ namespace opweave::formulas {
 // For float16, bfloat16, float32.
 struct random_categorical_Form1 {
   using Signature = int64_t(float, int64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) uint64_t seed;
   alignas(kValueBytes) int64_t count;
 
@@ -53,7 +52,6 @@ struct random_categorical_Form1 {
 // For float64.
 struct random_categorical_Form2 {
   using Signature = int64_t(double, int64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) uint64_t seed;
   alignas(kValueBytes) int64_t count;
 

@@ -266,7 +266,6 @@ struct min {
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct var_Form1 {
   using Signature = double(double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -405,7 +404,6 @@ struct var_Form1 {
 // For int64.
 struct var_Form2 {
   using Signature = double(int64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -684,7 +682,6 @@ struct var_Form2 {
 // For uint64.
 struct var_Form3 {
   using Signature = double(uint64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -966,7 +963,6 @@ struct var_Form3 {
 // For float16, bfloat16, float32.
 struct var_Form4 {
   using Signature = float(float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1106,7 +1102,6 @@ struct var_Form4 {
 // For complex64.
 struct var_Form5 {
   using Signature = float(Complex64);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1357,7 +1352,6 @@ struct var_Form5 {
 // For complex128.
 struct var_Form6 {
   using Signature = double(Complex128);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1613,7 +1607,6 @@ struct var_Form6 {
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct std_Form1 {
   using Signature = double(double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1756,7 +1749,6 @@ struct std_Form1 {
 // For int64.
 struct std_Form2 {
   using Signature = double(int64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -2047,7 +2039,6 @@ struct std_Form2 {
 // For uint64.
 struct std_Form3 {
   using Signature = double(uint64_t);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -2341,7 +2332,6 @@ struct std_Form3 {
 // For float16, bfloat16.
 struct std_Form4 {
   using Signature = float(float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -2491,7 +2481,6 @@ struct std_Form4 {
 // For float32.
 struct std_Form5 {
   using Signature = float(float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -2632,7 +2621,6 @@ struct std_Form5 {
 // For complex64.
 struct std_Form6 {
   using Signature = float(Complex64);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -2955,7 +2943,6 @@ struct std_Form6 {
 // For complex128.
 struct std_Form7 {
   using Signature = double(Complex128);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 

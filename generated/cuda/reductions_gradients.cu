@@ -31,7 +31,6 @@ struct sum_Gradient_ {
 template <class T>
 struct prod_Gradient_Form1 {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -139,7 +138,6 @@ struct prod_Gradient_Form1 {
 template <class T, class U>
 struct prod_Gradient_Form2 {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -296,7 +294,6 @@ struct mean_Gradient_Form2 {
 template <class T>
 struct max_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -346,7 +343,6 @@ struct max_Gradient_ {
 template <class T>
 struct min_Gradient_ {
   using Signature = T(T, T);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
@@ -396,7 +392,6 @@ struct min_Gradient_ {
 // For float16, bfloat16, float32.
 struct var_Gradient_Form1 {
   using Signature = float(float, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -542,7 +537,6 @@ struct var_Gradient_Form1 {
 // For float64.
 struct var_Gradient_Form2 {
   using Signature = double(double, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -687,7 +681,6 @@ struct var_Gradient_Form2 {
 // For complex64.
 struct var_Gradient_Form3 {
   using Signature = Complex64(Complex64, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -770,7 +763,6 @@ struct var_Gradient_Form3 {
 // For complex128.
 struct var_Gradient_Form4 {
   using Signature = Complex128(Complex128, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -852,7 +844,6 @@ struct var_Gradient_Form4 {
 // For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1099,7 +1090,6 @@ struct std_Gradient_Form1 {
 // For float64.
 struct std_Gradient_Form2 {
   using Signature = double(double, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1345,7 +1335,6 @@ struct std_Gradient_Form2 {
 // For complex64.
 struct std_Gradient_Form3 {
   using Signature = Complex64(Complex64, float);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
@@ -1486,7 +1475,6 @@ struct std_Gradient_Form3 {
 // For complex128.
 struct std_Gradient_Form4 {
   using Signature = Complex128(Complex128, double);
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 

@@ -13,9 +13,9 @@ struct primitives_running_logaddexp_Loops_ {
   alignas(kValueBytes) int64_t T_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
     const Elements<double, 1> y = work.tensors[0];
-    const Elements<const double, 1> x = work.tensors[1];
+    const auto x = converting<1, Elements<const double, 1>>(work);
     double y_element;
     y_element = math::cast<double>(0);
     for (int64_t t = 0; t < T_; ++t) {

@@ -15,8 +15,8 @@ struct primitives_running_logaddexp_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_x;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<const double, 1> x = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto x = converting<1, Elements<const double, 1>>(work);
     const Elements<double, 1> y = work.tensors[3];
     double y_element;
     y_element = math::cast<double>(0);
@@ -41,10 +41,10 @@ struct primitives_running_logaddexp_Gradient_Loops_ {
   }
 
   // Computes grad_y, grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
     const Elements<double, 1> grad_x = work.tensors[0];
-    const Elements<const double, 1> x = work.tensors[1];
-    const Elements<const double, 1> y_cotangent = work.tensors[2];
+    const auto x = converting<1, Elements<const double, 1>>(work);
+    const auto y_cotangent = converting<2, Elements<const double, 1>>(work);
     const Elements<const double, 1> y = work.tensors[3];
     const Elements<double, 1> grad_y = work.tensors[4];
     double grad_y_element;
@@ -203,7 +203,6 @@ struct cumulative_sum_Gradient2_ {
 struct cumulative_prod_Gradient_Form1 {
   using Signature = double(float, float);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 
@@ -325,7 +324,6 @@ struct cumulative_prod_Gradient_Form1 {
 struct cumulative_prod_Gradient_Form2 {
   using Signature = double(double, double);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 
@@ -532,7 +530,6 @@ struct cumulative_prod_Gradient_Form4 {
 struct cumulative_prod_Gradient2_Form1 {
   using Signature = float(float, float, double);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 
@@ -687,7 +684,6 @@ struct cumulative_prod_Gradient2_Form1 {
 struct cumulative_prod_Gradient2_Form2 {
   using Signature = double(double, double, double);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b11;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 
@@ -840,7 +836,6 @@ struct cumulative_prod_Gradient2_Form2 {
 struct cumulative_prod_Gradient2_Form3 {
   using Signature = Complex128(Complex64, Complex64, Complex128);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 
@@ -911,7 +906,6 @@ struct cumulative_prod_Gradient2_Form3 {
 struct cumulative_prod_Gradient2_Form4 {
   using Signature = Complex128(Complex128, Complex128, Complex128);
   static constexpr bool kScans = true;
-  static constexpr uint64_t kRereadOperands = 0b1;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
 

@@ -859,9 +859,17 @@ def _batched_take_along_axis(_calls, x, indices, axis):
 def _shape_of_take_along_axis(_calls, x, indices, axis):
     _checked = _calls.checks_of("take_along_axis")
     axis = _checked.integer("axis", axis)
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
     if not (_checked.length(_calls.shape(indices)) == _checked.length(_calls.shape(x))):
-        _checked.refuse("indices must have as many dimensions as x")
-    return _calls.broadcast(_checked.replaced(_calls.shape(x), axis, (1,)), _calls.shape(indices))
+        _checked.refuse(
+            "the indices must be ", _checked.length(_calls.shape(x)), "-D like the tensor, not ",
+            _checked.length(_calls.shape(indices)), "-D")
+    return _checked.each(
+        (
+            _checked.items(_calls.shape(x))[i]
+            if ((i != along) and (_checked.items(_calls.shape(indices))[i] == 1))
+            else _checked.items(_calls.shape(indices))[i])
+        for i in _checked.range(_checked.length(_calls.shape(x))))
 
 
 def _rule1_of_take_along_axis(_calls, x, indices, axis, result, grad):
@@ -1455,7 +1463,13 @@ def _batched_sort(_calls, x, axis, descending, stable):
 def _shape_of_sort(_calls, x, axis):
     _checked = _calls.checks_of("sort")
     axis = (None if axis is None else _checked.integer("axis", axis))
-    return ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+    return (
+        (_calls.size(x),) if (axis is None)
+        else _checked.replaced(
+            _calls.shape(x), axis,
+            (
+                _checked.items(_calls.shape(x))[
+                    _checked.axis_index(axis, _checked.length(_calls.shape(x)))],)))
 
 
 def _rule1_of_sort(_calls, x, axis, descending, stable, result, grad):
@@ -1492,7 +1506,13 @@ def _batched_argsort(_calls, x, axis, descending, stable):
 def _shape_of_argsort(_calls, x, axis):
     _checked = _calls.checks_of("argsort")
     axis = (None if axis is None else _checked.integer("axis", axis))
-    return ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+    return (
+        (_calls.size(x),) if (axis is None)
+        else _checked.replaced(
+            _calls.shape(x), axis,
+            (
+                _checked.items(_calls.shape(x))[
+                    _checked.axis_index(axis, _checked.length(_calls.shape(x)))],)))
 
 
 def _result_dtype_of_argsort(_calls):

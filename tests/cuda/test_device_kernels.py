@@ -1,18 +1,15 @@
 """The forms of the kernels that the generated tests' small inputs do not reach."""
 
-import shlex
-
 import numpy as np
 import pytest
-from devices import ROOT, gpu, host, offering, view_at
+from devices import gpu, host, offering, view_at
 
 import opweave as ow
-from opweave._jit import cache
 from opweave._testing.accuracy import assert_equal
 from opweave._testing.inputs import Op, Values
 from opweave._testing.targets import to_tensor
 from opweave.codegen.ir.dtypes import BY_NAME
-from runtime_support import COMPILER, needs_cuda
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 
@@ -69,36 +66,22 @@ def test_lines_that_start_anywhere_within_a_vector(dtype, length):
     )
 
 
-@pytest.mark.parametrize("shape", [(32, 32), (33, 95), (3, 40, 2, 65)])
-def test_transposed_operands(shape):
-    x, y = integers(shape), integers(shape[::-1])[::-1]
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        *((shape, "int32") for shape in [(32, 32), (33, 95), (3, 40, 2, 65)]),
+        *(((131, 145), dtype) for dtype in ["int8", "int16", "int64", "complex128"]),
+    ],
+)
+def test_transposed_operands(shape, dtype):
+    x, y = integers(shape, dtype), integers(shape[::-1], dtype)[::-1]
     crossed = np.ascontiguousarray(x.swapaxes(1, -1)).swapaxes(1, -1)
     for first, second in (x, y.T), (crossed, y.T), (crossed[..., ::-1], x[..., :1]):
         # The result has a border, which must stay as it is.
-        framed = ow.zeros([length + 2 for length in shape], dtype=ow.int32, device="cuda")
+        framed = ow.zeros([length + 2 for length in shape], dtype=dtype, device="cuda")
         inside = framed[(slice(1, -1),) * len(shape)]
         ow.subtract(to_tensor(first, "cuda"), to_tensor(second, "cuda"), out=inside)
         np.testing.assert_array_equal(host(framed), np.pad(first - second, 1))
-
-
-def test_an_earlier_packs_kernels_are_not_asked_for_what_they_lack(tmp_path, monkeypatch):
-    header = tmp_path / "cuda" / "kernels" / "arguments.h"
-    header.parent.mkdir(parents=True)
-    text = (ROOT / "csrc" / "cuda" / "kernels" / "arguments.h").read_text()
-    header.write_text(text.replace("  uint64_t shared_operands;\n  Peeling peeling;\n", ""))
-    entry = 'less: {signature: "(x, y, /)", dtypes: [int32], formula: x - y, doc: Subtract.}'
-    (tmp_path / "ops.yaml").write_text(f"version: 1\npackage: earlier_cuda\nops:\n  {entry}\n")
-    monkeypatch.setenv("CXX", shlex.join([*COMPILER, f"-I{tmp_path}"]))
-    monkeypatch.setenv("OPWEAVE_CACHE_DIR", str(tmp_path / "cache"))
-
-    def refuse(source, expression, architecture):
-        raise LookupError(expression)
-
-    x, less = gpu(integers((65, 65))), ow.load(tmp_path).less
-    monkeypatch.setattr(cache, "cached_binary", refuse)
-    for other in x.T, x[0]:
-        with pytest.raises(LookupError, match=r"::map_kernel<.*Access<int32_t, 1,"):
-            less(x, other)
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [("float32", 1), ("complex64", 4), ("int64", 2)])
@@ -203,3 +186,32 @@ def test_peeled_tiled_and_kept_rows_past_32_bits(sparse_memory):
     view[...] = to_tensor(values, "cuda")
     np.testing.assert_array_equal(host(view + view), 2 * values)
     np.testing.assert_allclose(host(ow.var(view, axis=1)), values.var(1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "int64"])
+@pytest.mark.parametrize("start", [0, 1, 3])
+def test_columns_of_lines_that_start_anywhere(dtype, start):
+    values = integers((2, 9, 32 * 16 // np.dtype(dtype).itemsize + 37), dtype)
+    part = (..., slice(start, None))
+    np.testing.assert_array_equal(host(ow.max(gpu(values)[part], axis=1)), values[part].max(1))
+    np.testing.assert_array_equal(
+        host(ow.argmin(gpu(values)[part], axis=1)), values[part].argmin(1)
+    )
+
+
+def test_a_rare_column_gets_the_elements_that_its_neighbour_no_longer_loads():
+    values = integers((9, 133), np.float32)
+    values[:, [6, 7, 132]] *= 1e30
+    found = host(ow.std(gpu(values), axis=0))
+    np.testing.assert_allclose(found, values.astype(float).std(0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(700, 3), (37, 67), (1, 5), (19, 257)])
+def test_short_rows_go_through_shared_memory_and_leave_their_neighbours_alone(shape):
+    values = integers(shape, np.float32) / 50
+    framed = ow.zeros(values.size + 2, dtype=ow.float32, device="cuda")
+    inside = ow.reshape(framed[1:-1], shape)
+    inside[...] = gpu(values)
+    ow.softmax(inside, out=inside)
+    expected = np.pad(np.asarray(ow.softmax(ow.asarray(values))).ravel(), 1)
+    np.testing.assert_allclose(host(framed), expected, rtol=1e-5)

@@ -70,8 +70,8 @@ def instance(formula, dtypes, *, form="map", index="int32_t", width=1, aligned="
     access = f"opweave::cuda::Access<{index}, {width}, {aligned}, {types}>"
     if form.endswith("map"):
         return f"opweave::cuda::{form}_kernel<opweave::kernels::{formula}, {access}>"
-    along = str(form == "along").lower()
-    return f"opweave::cuda::row_kernel<opweave::kernels::{formula}, {access}, {along}>"
+    arguments = f"opweave::kernels::{formula}, {access}, opweave::cuda::Form::{form}"
+    return f"opweave::cuda::row_kernel<{arguments}>"
 
 
 def vector_width(dtypes):

@@ -143,6 +143,7 @@ AT(NestTensor, has_batch, 5);
 AT(NestTensor, is_cotangent, 6);
 AT(NestTensor, is_packed, 7);
 AT(NestTensor, is_per_thread, 8);
+AT(NestTensor, takes_halves, 9);
 AT(NestTensor, name, 16);
 AT(NestTensor, lengths, 24);
 AT(NestTensor, continued, 40);
@@ -251,10 +252,17 @@ AT(cuda::Geometry, row_blocks, 184);
 AT(cuda::Geometry, lanes, 188);
 AT(cuda::Geometry, split, 192);
 AT(cuda::Geometry, all_slots, 216);
-AT(cuda::Geometry, shared_operands, 224);
+AT(cuda::Geometry, shared_slots, 224);
 AT(cuda::Geometry, peeling, 232);
 
-static_assert(sizeof(cuda::Peeling) == 8 && cuda::kSquareSide == 32);
+// The launcher and a pack's kernels must agree on these.
+static_assert(cuda::square_side(2) == 128 && cuda::square_side(4) == 64 &&
+              cuda::square_side(8) == 32);
+static_assert(cuda::room_for_square(4) == 64 * 260);
+static_assert(cuda::room_for_rows(12, 256, true) == 3104 &&
+              cuda::room_for_rows(512, 4, false) == 2176);
+
+static_assert(sizeof(cuda::Peeling) == 8);
 AT(cuda::Peeling, slot, 0);
 AT(cuda::Peeling, shift, 4);
 AT(cuda::Peeling, is_on, 5);

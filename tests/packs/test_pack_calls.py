@@ -184,7 +184,8 @@ def test_cuda_tensors_run_the_packs_own_kernels(ops, monkeypatch):
         "opweave::cuda::map_kernel<opweave::kernels::blend_float32, "
         "opweave::cuda::Access<int32_t, 4, true, float, float, float, bool>>",
         "opweave::cuda::row_kernel<opweave::kernels::centre_float32, "
-        "opweave::cuda::Access<int32_t, 1, true, float, float, float, float>, true>",
+        "opweave::cuda::Access<int32_t, 1, true, float, float, float, float>, "
+        "opweave::cuda::Form::kept>",
     ]
     with pytest.raises(TypeError, match="runs only on the CPU"):
         ops.window_sums(x)

@@ -74,6 +74,15 @@ KERNEL(write_dynamic_at) { *(dynamic_shared + a.n) = 1; }
 
 KERNEL(read_twice) { a.out[position()] = a.in[position()] + a.in[position()]; }
 
+// A lane that sits out one turn is in step with its warp again in the next.
+KERNEL(skip_once) {
+  int total = 0;
+  for (int turn = 0; turn < 3; ++turn) {
+    if (turn > 0 || threadIdx.x != 5) total += a.in[position() + (turn % 2) * 128];
+  }
+  a.out[position()] = total;
+}
+
 KERNEL(match_thirds) { a.out[position()] = __match_any_sync(kAllLanes, threadIdx.x % 3); }
 
 KERNEL(partial_barrier) {

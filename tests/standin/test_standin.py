@@ -256,7 +256,7 @@ def test_dynamic_shared_memory_is_limited_and_guarded(gpu):
 @needs_gcc
 @isolated
 def test_sectors_are_counted_for_each_request_of_a_warp(gpu):
-    kernels = ["copy", "increment", "read_twice"]
+    kernels = ["copy", "increment", "read_twice", "skip_once"]
     gpu.load(compile_program(KERNELS, kernels, [*OPTIONS, "--count-sectors"]))
 
     def read_and_written(kernel, offset=0, step=1):
@@ -268,6 +268,7 @@ def test_sectors_are_counted_for_each_request_of_a_warp(gpu):
     assert read_and_written("copy") == (16, 16)
     assert read_and_written("copy", offset=4) == (20, 16)
     assert read_and_written("read_twice") == (32, 16)
+    assert read_and_written("skip_once") == (48, 16)
     assert read_and_written("increment", step=8) == (128, 128)
     assert read_and_written("increment", step=0) == (4, 4)
 

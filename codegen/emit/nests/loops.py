@@ -1,6 +1,6 @@
 """An indexed kernel as a C++ class, with a function for each stage."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -22,9 +22,10 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across attribute check_each check_ends dtype_of extreme_across greatest in_whole_vectors
-    is_outside keep_first_across keep_first_extreme least lengths literal modulo named prefetch
-    prefetch_ahead in_strips quotient where_not_negative with_loop with_rare_inputs work
+    across attribute check_each check_ends converting dtype_of extreme_across greatest
+    in_whole_vectors is_outside keep_first_across keep_first_extreme least lengths literal modulo
+    named prefetch prefetch_ahead in_strips quotient where_not_negative with_loop with_rare_inputs
+    work
 """
 
 
@@ -57,14 +58,17 @@ def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
     assert kernel.nest
     plan = kernel.nest.cuda
     parts = sum(len(stage.parts) for stage in plan.stages)
-    writer = _Writer(kernel, plan, spell)
+    writer = _Writer(kernel, plan, spell, plan.one_way_floats)
     constants = ("kTensorCount", len(plan.system.tensors)), ("kPartCount", parts)
     return Loops(constants, writer.attributes, tuple(writer.stages()), writer.loops.written)
 
 
 class _Writer:
-    def __init__(self, kernel: Lowered, plan: Plan, spell: Spell) -> None:
+    def __init__(
+        self, kernel: Lowered, plan: Plan, spell: Spell, converted: Collection[str] = ()
+    ) -> None:
         self.plan = plan
+        self.converted = converted
         self.spell = spell
         self.loops = LoopBodies(plan.system.space.graph, spell)
         self.namer = Namer(_HELPERS.split())
@@ -86,9 +90,8 @@ class _Writer:
                 }
             first_part += len(stage.parts)
             comment = f"Computes {', '.join(stage.targets)}."
-            yield Function(
-                comment, f"Stage<{number}>, const Work work", self.lines_of(stage.body, ends)
-            )
+            parameters = f"Stage<{number}>, const {'auto' if self.converted else 'Work'} work"
+            yield Function(comment, parameters, self.lines_of(stage.body, ends))
 
     def lines_of(self, body: Block, ends: dict[Node, str]) -> tuple[Line, ...]:
         instructions = [*everything_in(body)]
@@ -103,7 +106,12 @@ class _Writer:
                 packed = packed_length(storage.shape if storage else tensor.shape)
                 types = [f"{'const ' * (tensor.name not in written)}{element}", len(tensor.shape)]
                 kind = f"Elements<{', '.join(map(str, types + [packed] * bool(packed)))}>"
-                lines.append(f"const {kind} {self.tensors[tensor.name]} = work.tensors[{number}];")
+                name = self.tensors[tensor.name]
+                lines.append(
+                    f"const auto {name} = converting<{number}, {kind}>(work);"
+                    if tensor.name in self.converted
+                    else f"const {kind} {name} = work.tensors[{number}];"
+                )
         if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
             lines.append("[[maybe_unused]] math::FullPath path;")
         expressions = Expressions(self.plan, self.loops, self.tensors)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import starmap
 
 from ...ir.dimensions import ONE_PER_ELEMENT, Dimensions
 from ...ir.graph import Action, Node
@@ -27,14 +29,15 @@ def write_tables(
 ) -> tuple[Table, ...]:
     system = nest.cuda.system
     writer = _Tables(system, attributes, spell)
+    describe = partial(writer.argument, nest.cuda)
     shapes = [parameter.dimensions for parameter in signature.inputs]
     shapes += [ONE_PER_ELEMENT] * bool(signature.first(Type.SEED))  # The positions.
     inputs = zip(system.of_role(Role.INPUT), shapes, strict=True)
     outputs = zip(system.of_role(Role.OUTPUT), signature.output_dimensions, strict=True)
     faults = ((f"Failure::{fault.failure}", quoted(fault.message)) for fault in nest.faults)
     tables = [
-        Table("NestTensor", "kInputs", (*(writer.argument(*pair) for pair in inputs),)),
-        Table("NestTensor", "kOutputs", (*(writer.argument(*pair) for pair in outputs),)),
+        Table("NestTensor", "kInputs", tuple(starmap(describe, inputs))),
+        Table("NestTensor", "kOutputs", tuple(starmap(describe, outputs))),
         *writer.of_plan(nest.cpu, "kCpu"),
         *writer.of_plan(nest.cuda, "kCuda"),
         Table("Refusal", "kFaults", tuple(faults)),
@@ -86,10 +89,13 @@ class _Tables:
             f".lengths = {self._lengths(shape)}",
         )
 
-    def argument(self, tensor: Tensor, dimensions: Dimensions | None) -> tuple[str, ...]:
+    def argument(
+        self, cuda: Plan, tensor: Tensor, dimensions: Dimensions | None
+    ) -> tuple[str, ...]:
         assert dimensions
         flags = {"has_batch": dimensions.has_batch, "is_cotangent": tensor.is_cotangent}
         flags["is_packed"] = packed_length(tensor.shape) > 0
+        flags["takes_halves"] = tensor.name in cuda.one_way_floats
         fields = self._tensor(tensor, tensor.shape, **flags)
         continues = [number > 0 for axis in dimensions.axes for number in range(len(axis))]
         if mask := sum(bit << number for number, bit in enumerate(continues)):

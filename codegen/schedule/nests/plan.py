@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
-from ...ir.graph import Node
+from ...ir.dtypes import Kind
+from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify
@@ -12,7 +13,7 @@ from ..trimming import with_loops_trimmed
 from .admission import is_too_large, may_fail
 from .fusion import Item, fuse
 from .hoisting import hoist_totals
-from .instructions import Block, Fault
+from .instructions import Block, Fault, Store, everything_in, operands_of
 from .lanes import choose_lanes
 from .ordering import fix_compared_sums
 from .stages import Stage, lay_out
@@ -27,6 +28,17 @@ class Plan:
     storage: Mapping[str, Storage]  # Of the locals.
     trees: Sequence[Sequence[Item]]  # Of each stage, its loops around its equations.
     stages: tuple[Stage, ...]
+
+    @cached_property
+    def one_way_floats(self) -> frozenset[str]:
+        """The floating arguments that are only read, or only set, and so can be of a narrower type."""
+        instructions = [each for stage in self.stages for each in everything_in(stage.body)]
+        stores = [each for each in instructions if isinstance(each, Store)]
+        nodes = walk(node for each in instructions for node in operands_of(each))
+        read = {node.label for node in nodes if node.action is Action.READ}
+        both = {store.tensor for store in stores if store.update or store.tensor in read}
+        floats = {name for name, own in self.system.tensors.items() if own.dtype.kind == Kind.FLOAT}
+        return frozenset(floats - both - {*self.storage})
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,9 @@
 
 #include "cuda/kernels/arguments.h"
 #include "math/cast.h"
+#include "math/comparisons.h"
+
+extern __shared__ __align__(16) char dynamic_shared[];
 
 namespace opweave::cuda {
 
@@ -17,6 +20,17 @@ template <int index, class A, class B, class C, class D, class... Rest>
   requires(index >= 4)
 struct Nth<index, A, B, C, D, Rest...> : Nth<index - 4, Rest...> {};
 
+template <class... Types>
+constexpr OPWEAVE_INLINE int widest_of() {
+  int widest = 1;
+  ((widest = widest < int{sizeof(Types)} ? sizeof(Types) : widest), ...);
+  return widest;
+}
+
+OPWEAVE_INLINE bool is_shared(const Geometry& geometry, int slot) {
+  return slot < 64 && (geometry.shared_slots >> slot & 1);
+}
+
 // What the launcher chose for a call. `Types` are those in memory: the outputs', then the inputs'.
 template <class IndexType, int vector_width, bool is_aligned, class... Types>
 struct Access {
@@ -24,6 +38,7 @@ struct Access {
   template <int slot>
   using Stored = typename Nth<slot, Types...>::Type;
   static constexpr int tensors = sizeof...(Types);
+  static constexpr int widest = widest_of<Types...>();
   static constexpr int width = vector_width;
   static constexpr bool aligned = is_aligned;
 };

@@ -9,8 +9,19 @@
 namespace opweave::cuda {
 
 inline constexpr int kBlockThreads = 256;
+inline constexpr int kWarpThreads = 32;
 inline constexpr int kVectorBytes = 16;
-inline constexpr int kTileVectors = 4;  // The most that a thread of a row kernel loads at once.
+inline constexpr int kSectorBytes = 32;  // Memory moves in these.
+inline constexpr int kTileVectors = 4;   // The most that a thread of a row kernel loads at once.
+
+enum class Form : uint8_t {
+  map,
+  tiled,    // A map that turns squares of some inputs in shared memory.
+  along,    // A row kernel whose neighbouring threads hold elements of one row,
+  kept,     // and the same with rows in shared memory.
+  across,   // One whose neighbouring threads hold neighbouring rows,
+  shifted,  // and the same with vectors that start anywhere. It stores only results for rows.
+};
 
 // A map uses all the dimensions. A row kernel keeps the first half and reduces the second.
 inline constexpr int kRank = 8;
@@ -39,6 +50,10 @@ struct Range {
 // Room for the total of any reduction.
 inline constexpr int kSubtotalBytes = 24;
 
+// The shared memory in which a kernel exchanges totals, if it has some of every size.
+inline constexpr int kMostDeclaredBytes =
+    kBlockThreads * (1 + 2 + 4 + 8 + 12 + 16 + kSubtotalBytes);
+
 // Rows too long for one block are cut into spans, and the kernel is then launched for one stage
 // at a time. A stage totals each span, and a second launch merges those subtotals.
 struct Split {
@@ -56,12 +71,31 @@ struct Peeling {
   bool is_on;
 };
 
-// A tiled map gives each block a square of the first two dimensions, with this side.
-inline constexpr int kSquareSide = 32;
+// A tiled map gives each block a square of the first two dimensions. Its lines are long enough for
+// the two sectors that they share with other squares to count little.
+constexpr OPWEAVE_INLINE int square_side(int widest) {
+  return widest <= 2 ? 128 : widest == 4 ? 64 : 32;
+}
 
-// Shared memory for a copy of a row, which lies there as far from alignment as it does in memory.
-OPWEAVE_INLINE int64_t room_for_row(int64_t bytes) {
-  return (bytes + 2 * kVectorBytes - 1) / kVectorBytes * kVectorBytes;
+// The spare bytes keep neighbouring lines in different banks of shared memory.
+constexpr OPWEAVE_INLINE int square_pitch(int side, int size) {
+  return side * size + (size < 4 ? 4 : size);
+}
+
+constexpr OPWEAVE_INLINE int room_for_square(int widest) {
+  return square_side(widest) * square_pitch(square_side(widest), widest);
+}
+
+// Whether the lanes that share such a row would leave parts of sectors to other requests. Where
+// such rows follow each other in memory, a block copies its own as one run, with only two edges.
+constexpr OPWEAVE_INLINE bool is_ragged(int64_t row_bytes) {
+  return row_bytes % kSectorBytes != 0 || row_bytes < 128;
+}
+
+// Shared memory for copies of rows. A run lies there as far from a sector's start as in memory.
+constexpr OPWEAVE_INLINE int64_t room_for_rows(int64_t row_bytes, int rows, bool are_one_run) {
+  const int64_t run = are_one_run ? rows * row_bytes : row_bytes;
+  return (are_one_run ? 1 : rows) * ((run + 2 * kSectorBytes - 1) / kSectorBytes * kSectorBytes);
 }
 
 struct alignas(Slot) Geometry {
@@ -81,9 +115,7 @@ struct alignas(Slot) Geometry {
 
   const Slot* all_slots;  // In the device's memory. Null if they fit in the parameter.
 
-  // A bit for each operand that goes through shared memory: a row that is kept there, or a square
-  // that is turned.
-  uint64_t shared_operands;
+  uint64_t shared_slots;  // A bit for each that goes through shared memory.
   Peeling peeling;
 };
 

@@ -6,24 +6,41 @@
 
 namespace opweave::cuda {
 
-inline constexpr int kWarpThreads = 32;
+// Types of one size share it, which bounds what a kernel declares at kMostDeclaredBytes.
+template <int bytes>
+OPWEAVE_INLINE char* shared_room() {
+  __shared__ __align__(16) char room[bytes];
+  return room;
+}
+
+template <class T, class Shuffle>
+OPWEAVE_INLINE T by_words(T value, const Shuffle& shuffle) {
+  uint32_t words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (uint32_t& word : words) word = shuffle(word);
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+// The last thread of a warp gets its own.
+template <class T>
+OPWEAVE_INLINE T from_next_thread(T value) {
+  return by_words(value, [](uint32_t word) { return __shfl_down_sync(0xffffffffu, word, 1); });
+}
 
 // The value of the thread whose index differs in the bit `distance`.
 template <class T>
 OPWEAVE_INLINE T exchange(T value, int distance) {
-  if (distance >= kWarpThreads) {
-    __shared__ T values[kBlockThreads];
-    values[threadIdx.x] = value;
-    __syncthreads();
-    value = values[threadIdx.x ^ distance];
-    __syncthreads();
-    return value;
+  if (distance < kWarpThreads) {
+    return by_words(value,
+                    [&](uint32_t word) { return __shfl_xor_sync(0xffffffffu, word, distance); });
   }
-  uint32_t words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, &value, sizeof(T));
-#pragma unroll
-  for (uint32_t& word : words) word = __shfl_xor_sync(0xffffffffu, word, distance);
-  memcpy(&value, words, sizeof(T));
+  T* values = reinterpret_cast<T*>(shared_room<kBlockThreads * sizeof(T)>());
+  values[threadIdx.x] = value;
+  __syncthreads();
+  value = values[threadIdx.x ^ distance];
+  __syncthreads();
   return value;
 }
 

@@ -1,8 +1,8 @@
 // One stage of an indexed formula. Each thread gets a piece of every range that can be shared.
 #pragma once
 
+#include "cuda/kernels/halves.cuh"
 #include "cuda/kernels/nest_arguments.h"
-#include "math/indexing.h"
 
 namespace opweave::cuda {
 
@@ -25,7 +25,8 @@ OPWEAVE_INLINE void report(const nests::Fault& fault, unsigned long long* record
   }
 }
 
-template <class Loops, int stage, int first_part, int part_count>
+template <class Loops, int stage, int first_part, int part_count, class Half = void,
+          uint64_t halves = 0>
 __global__ void __launch_bounds__(kBlockThreads)
     nest_kernel(const __grid_constant__ NestArguments arguments) {
   int64_t group = static_cast<int64_t>(blockIdx.x) * kBlockThreads + threadIdx.x;
@@ -66,7 +67,8 @@ __global__ void __launch_bounds__(kBlockThreads)
       for (int i = 0; i < Loops::kTensorCount; ++i)
         tensors[i].data += position * words_of(i)[2 + axis];
     }
-    const nests::Fault fault = loops(nests::Stage<stage>(), nests::Work{tensors, parts});
+    const nests::WorkOn<Half, halves> work{{tensors, parts}};
+    const nests::Fault fault = loops(nests::Stage<stage>(), work);
     if (fault.number) return report(fault, arguments.fault);
   }
 }

@@ -11,22 +11,19 @@
 
 namespace opweave::cuda {
 
-template <class Formula>
-inline constexpr uint64_t kRereadOperands = 0;
-template <class Formula>
-  requires requires { Formula::kRereadOperands; }
-inline constexpr uint64_t kRereadOperands<Formula> = Formula::kRereadOperands;
-
-// If `along`, neighbouring threads and the items of a vector hold elements of one row. Otherwise
-// they hold one element each of neighbouring rows.
-template <class Formula, class AccessType, bool along>
+template <class Formula, class AccessType, Form form>
 class Rows {
+  // Then neighbouring threads and the items of a vector hold elements of one row. Otherwise they
+  // hold one element each of neighbouring rows.
+  static constexpr bool along = form == Form::along || form == Form::kept;
+
  public:
   using Access = AccessType;
   using Index = typename Access::Index;
   using Place = Position<Index, Access::tensors>;
   using Types = Traits<typename Formula::Signature>;
 
+  static constexpr Form kForm = form;
   static constexpr bool kAlong = along;
   static constexpr bool kScans = requires { Formula::kScans; };
   static constexpr int kVectorised = along ? kHalfRank : 0;
@@ -51,7 +48,11 @@ class Rows {
     if (!exist_) index_ = 0;
     start_ = advance<kRows, false>(Place{{}, Access::width}, index_, 0, geometry().results.rank,
                                    geometry(), arguments.slots());
-    if constexpr (kMayKeep != 0) keep_rows(group, groups, IndicesBelow<Types::operands>());
+    if constexpr (form == Form::kept) keep_rows(group, IndicesBelow<Access::tensors>());
+  }
+
+  OPWEAVE_INLINE void finish() const {
+    if constexpr (form == Form::kept) deliver_rows(IndicesBelow<Types::outputs>());
   }
 
   // A pass declares its folds and new scans, loops over its tiles, and then calls `end_pass`.
@@ -165,50 +166,79 @@ class Rows {
         start_, vector, kHalfRank, geometry().elements.rank, geometry(), arguments_.slots());
   }
 
-  // What the operand's offsets count from.
-  template <int operand>
-  OPWEAVE_INLINE const char* data_of() const {
-    if constexpr (may_keep(operand)) return kept_data_[operand];
-    return slot(Types::outputs + operand).data;
+  OPWEAVE_INLINE Index vector_in_line() const {
+    const Divisor& line = geometry().lengths[0];
+    return index_ - quotient(index_, line) * static_cast<Index>(line.length);
+  }
+
+  // What the slot's offsets count from.
+  template <int number>
+  OPWEAVE_INLINE char* data_of() const {
+    if constexpr (form == Form::kept) return kept_data_[number];
+    return slot(number).data;
   }
 
  private:
-  static constexpr uint64_t kMayKeep = along ? kRereadOperands<Formula> : 0;
-  static constexpr OPWEAVE_INLINE bool may_keep(int operand) {
-    return operand < 64 && (kMayKeep >> operand & 1);
+  // Bytes of a slot, as an offset and a count.
+  struct Run {
+    int64_t offset;
+    int bytes;
+  };
+
+  static OPWEAVE_INLINE Lanes whole_block() {
+    return {kBlockThreads, 1, static_cast<int>(threadIdx.x)};
   }
 
-  template <int... operands>
-  OPWEAVE_INLINE void keep_rows(int group, int groups, Indices<operands...>) {
+  OPWEAVE_INLINE int row_bytes(int number) const {
+    return geometry().row_length * (slot(number).strides[kVectorised] / Access::width);
+  }
+
+  // All the block's rows, if they follow each other.
+  OPWEAVE_INLINE Run run_of_block(int number) const {
+    const int groups = kBlockThreads / lanes_.count, bytes = row_bytes(number);
+    const int64_t first = int64_t{blockIdx.x} * groups;
+    const int rows = math::minimum<int64_t>(geometry().results.count - first, groups);
+    return {first * bytes, rows * bytes};
+  }
+
+  template <int... numbers>
+  OPWEAVE_INLINE void keep_rows(int group, Indices<numbers...>) {
     char* room = dynamic_shared;
-    (keep<operands>(room, group, groups), ...);
-    if (geometry().shared_operands != 0) __syncthreads();
+    (keep<numbers>(room, group), ...);
+    __syncthreads();
   }
 
-  // An operand that the launcher chose takes room for the rows of all the block's `groups`.
-  template <int operand>
-  OPWEAVE_INLINE void keep(char*& room, int group, int groups) {
-    if constexpr (may_keep(operand)) {
-      const Slot& source = slot(Types::outputs + operand);
-      kept_data_[operand] = source.data;
-      if (!(geometry().shared_operands >> operand & 1)) return;
-      const int bytes = geometry().row_length * (source.strides[kVectorised] / Access::width);
-      const int pitch = room_for_row(bytes);
-      // Odd rows that follow each other are copied as one run, which has only two edges.
-      const bool are_one_run =
-          bytes % kVectorBytes != 0 && geometry().results.rank == 1 && source.strides[0] == bytes;
-      if (are_one_run) {
-        const Index first = static_cast<Index>(blockIdx.x) * groups;
-        const Index left = static_cast<Index>(geometry().results.count) - first;
-        kept_data_[operand] =
-            keep_run(room, source.data, first * bytes, (left < groups ? left : groups) * bytes,
-                     Lanes{kBlockThreads, 1, static_cast<int>(threadIdx.x)});
-      } else if (exist_) {
-        kept_data_[operand] = keep_run(room + group * pitch, source.data,
-                                       start_.offsets[Types::outputs + operand], bytes, lanes_);
-      }
-      room += groups * pitch;
+  // A slot that the launcher chose takes room for all the block's rows.
+  template <int number>
+  OPWEAVE_INLINE void keep(char*& room, int group) {
+    char* data = kept_data_[number] = slot(number).data;
+    if (!is_shared(geometry(), number)) return;
+    const int bytes = row_bytes(number);
+    const bool are_one_run =
+        is_ragged(bytes) && geometry().results.rank == 1 && slot(number).strides[0] == bytes;
+    const Run run =
+        are_one_run ? run_of_block(number) : Run{start_.offsets[number], exist_ * bytes};
+    const char* source = data + run.offset;
+    char* copy =
+        place_for_copy(room + (are_one_run ? 0 : room_for_rows(bytes, group, false)), source);
+    if (number >= Types::outputs) {
+      copy_run(copy, source, source, run.bytes, are_one_run ? whole_block() : lanes_);
     }
+    kept_data_[number] = copy - run.offset;
+    room += room_for_rows(bytes, kBlockThreads / lanes_.count, are_one_run);
+  }
+
+  // The launcher chooses an output only if its rows are one run.
+  template <int... outputs>
+  OPWEAVE_INLINE void deliver_rows(Indices<outputs...>) const {
+    if ((is_shared(geometry(), outputs) || ...)) __syncthreads();
+    const auto deliver = [&](int number, const char* kept) {
+      if (!is_shared(geometry(), number)) return;
+      const Run run = run_of_block(number);
+      char* target = slot(number).data + run.offset;
+      copy_run(target, kept + run.offset, target, run.bytes, whole_block());
+    };
+    (deliver(outputs, kept_data_[outputs]), ...);
   }
 
   OPWEAVE_INLINE bool has(int row) const { return exist_ && row < start_.valid; }
@@ -235,7 +265,7 @@ class Rows {
     using Loaded = typename Types::template Loaded<operand>;
     Loaded value;
     cuda::load<Loaded, typename Access::template Stored<number>, 1, Access::aligned>(
-        &value, slot(number), data_of<operand>(), offset_of(number, place, item), kVectorised, 1);
+        &value, slot(number), data_of<number>(), offset_of(number, place, item), kVectorised, 1);
     return value;
   }
 
@@ -245,7 +275,7 @@ class Rows {
   bool exist_;
   Lanes lanes_;
   Place start_;
-  const char* kept_data_[kMayKeep ? Types::operands : 1];
+  char* kept_data_[form == Form::kept ? Access::tensors : 1];
   // These count what the formula has declared so far, which the compiler works out.
   int reductions_ = 0;
   int first_stage_ = 0;
@@ -258,11 +288,12 @@ using PerRow = Items<T, Rows::kRows>;
 template <class T, class Rows>
 using PerElement = Items<T, Rows::kItems>;
 
-template <class Formula, class Access, bool along>
+template <class Formula, class Access, Form form>
 __global__ void __launch_bounds__(kBlockThreads)
     row_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
-  Rows<Formula, Access, along> rows(arguments);
+  Rows<Formula, Access, form> rows(arguments);
   functor<Formula, Access>(arguments)(rows);
+  rows.finish();
 }
 
 }  // namespace opweave::cuda

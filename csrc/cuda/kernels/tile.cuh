@@ -1,7 +1,7 @@
 // A thread's share of one step along its rows: a few vectors, whose loads are in flight together.
 #pragma once
 
-#include "cuda/kernels/access.cuh"
+#include "cuda/kernels/shifted.cuh"
 
 namespace opweave::cuda {
 
@@ -58,7 +58,20 @@ class Tile {
     using Stored = typename Access::template Stored<number>;
     const Slot& slot = rows_.slot(number);
     Items<Loaded, Rows::kItems> items{};
-    const char* data = rows_.template data_of<operand>();
+    const char* data = rows_.template data_of<number>();
+    if (Rows::kForm == Form::shifted && slot.data != nullptr && slot.strides[0] != 0) {
+      const Index before = rows_.vector_in_line() * kWidth;
+      const int left =
+          math::minimum<Index>(rows_.geometry().vectorised_length - before, 2 * kWidth);
+#pragma unroll
+      for (int vector = 0; vector < kVectors; ++vector) {
+        const auto& place = places_[vector];
+        load_shifted<Loaded, Stored, kWidth>(items.at + vector * kWidth,
+                                             data + place.offsets[number], before == 0,
+                                             place.valid > 0 ? left : 0);
+      }
+      return items;
+    }
     const bool has_vectors =
         kWidth == 1 || (slot.strides[Rows::kVectorised] != 0 &&
                         starts_vector<Stored, kWidth>(data + places_[0].offsets[number]));
@@ -91,7 +104,8 @@ class Tile {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) items[i] = values[vector * kWidth + i];
       cuda::store<typename Access::template Stored<output>, kWidth, Access::aligned>(
-          rows_.slot(output).data + places_[vector].offsets[output], items, places_[vector].valid);
+          rows_.template data_of<output>() + places_[vector].offsets[output], items,
+          places_[vector].valid);
     }
   }
 

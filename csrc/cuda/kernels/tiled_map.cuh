@@ -6,41 +6,23 @@
 
 namespace opweave::cuda {
 
-inline constexpr int kLinesAtOnce = kBlockThreads / kSquareSide;
-inline constexpr int kSquareItems = kSquareSide / kLinesAtOnce;  // For each thread.
-
-// Neighbouring threads hold neighbours in a line, and a thread's items are in different lines.
-OPWEAVE_INLINE int place_in_line() { return threadIdx.x % kSquareSide; }
-OPWEAVE_INLINE int line_of(int item) { return threadIdx.x / kSquareSide + item * kLinesAtOnce; }
-
-// Types of one size share it, or a formula of many dtypes would need more than a kernel may
-// declare.
-template <int bytes>
-OPWEAVE_INLINE char* shared_room() {
-  __shared__ __align__(16) char room[bytes];
-  return room;
-}
-
-// The whole block calls it together.
-template <class T>
-OPWEAVE_INLINE Items<T, kSquareItems> turned(Items<T, kSquareItems> items) {
-  // The spare element keeps neighbouring lines in different banks.
-  using Cells = T[kSquareSide][kSquareSide + 1];
-  Cells& cells = *reinterpret_cast<Cells*>(shared_room<sizeof(Cells)>());
-#pragma unroll
-  for (int i = 0; i < kSquareItems; ++i) cells[line_of(i)][place_in_line()] = items.at[i];
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < kSquareItems; ++i) items.at[i] = cells[place_in_line()][line_of(i)];
-  __syncthreads();
-  return items;
-}
-
 template <class Formula, class Access>
 class Square {
   using Index = typename Access::Index;
   using Place = Position<Index, Access::tensors>;
   using Types = Traits<typename Formula::Signature>;
+
+  static constexpr int kSide = square_side(Access::widest);
+  static constexpr int kWarps = kBlockThreads / kWarpThreads;
+  // A warp takes whole lines, each in so many requests.
+  static constexpr int kRequests = kSide / kWarpThreads;
+  // The elements that a thread has under way at once.
+  static constexpr int kCopied = kRequests == 1 ? 4 : 16, kComputed = 4;
+
+  struct Cell {
+    int at[2];
+    bool exists;
+  };
 
  public:
   OPWEAVE_INLINE explicit Square(const Parameter<Formula, Access>& arguments)
@@ -48,79 +30,134 @@ class Square {
     const Geometry& geometry = arguments.geometry;
     const int rank = geometry.results.rank;
     Index index = blockIdx.x;
-    const auto advance = [&](int dimension) {
-      return step(corner_, index, dimension, dimension + 1 == rank, geometry, arguments.slots());
+    const auto side = [&](int dimension, int64_t length) {
+      const bool is_outermost = dimension + 1 == rank;
+      const Index before = step(corner_, index, dimension, is_outermost, geometry, slots());
+      return static_cast<int>(math::minimum<Index>(length - before * kSide, kSide));
     };
-    left_[0] = static_cast<Index>(geometry.vectorised_length) - advance(0) * kSquareSide;
-    left_[1] = static_cast<Index>(geometry.row_length) - advance(1) * kSquareSide;
+    sides_[0] = side(0, geometry.vectorised_length);
+    sides_[1] = side(1, geometry.row_length);
 #pragma unroll
-    for (Index& offset : corner_.offsets) offset *= kSquareSide;
+    for (Index& offset : corner_.offsets) offset *= kSide;
 #pragma unroll 1
-    for (int dimension = 2; dimension < rank; ++dimension) advance(dimension);
+    for (int dimension = 2; dimension < rank; ++dimension) {
+      step(corner_, index, dimension, dimension + 1 == rank, geometry, slots());
+    }
   }
 
   template <int... operands, int... outputs>
-  OPWEAVE_INLINE void run(Indices<operands...> all_operands,
-                          Indices<outputs...> all_outputs) const {
-    turn_and_finish(all_operands, all_outputs, load<operands>()...);
+  OPWEAVE_INLINE void run(Indices<operands...>, Indices<outputs...> all_outputs) const {
+    (copy_if_turned<operands>(), ...);
+    __syncthreads();
+    const Formula formula = functor<Formula, Access>(arguments_);
+#pragma unroll 1
+    for (int line = first_line(); line < sides_[1]; line += kWarps * kComputed / kRequests) {
+      finish(formula, line, all_outputs, load<operands>(line)...);
+    }
   }
 
  private:
+  OPWEAVE_INLINE const Slot* slots() const { return arguments_.slots(); }
+  static OPWEAVE_INLINE int first_line() { return threadIdx.x / kWarpThreads; }
+
   OPWEAVE_INLINE bool is_turned(int operand) const {
-    return operand < 64 && (arguments_.geometry.shared_operands >> operand & 1);
+    return is_shared(arguments_.geometry, Types::outputs + operand);
   }
 
-  // Its `valid` is 0 outside the tensors.
-  OPWEAVE_INLINE Place place_of(int item, bool along_second) const {
-    const int first = along_second ? line_of(item) : place_in_line();
-    const int second = along_second ? place_in_line() : line_of(item);
-    Place place = corner_;
-    place.valid = first < left_[0] && second < left_[1];
+  // A thread's item in the lines from `line`, which go along a dimension. Each line is rotated so
+  // that its requests start at a sector of `slot`, and the last takes both of its ragged ends.
+  template <int along, int slot>
+  OPWEAVE_INLINE Cell cell_of(int line, int item) const {
+    Cell cell{};
+    cell.at[1 - along] = line + item / kRequests * kWarps;
+    const uint64_t start = reinterpret_cast<uint64_t>(slots()[slot].data + offset_of(cell, slot));
+    const int head = -start % kSectorBytes / sizeof(typename Access::template Stored<slot>);
+    const int place = threadIdx.x % kWarpThreads + item % kRequests * kWarpThreads;
+    cell.at[along] = (head + place) % kSide;
+    cell.exists = cell.at[0] < sides_[0] && cell.at[1] < sides_[1];
+    return cell;
+  }
+
+  OPWEAVE_INLINE Index offset_of(const Cell& cell, int slot) const {
+    // Unsigned, since a cell that does not exist may lie past what an Index holds.
+    const int64_t* strides = slots()[slot].strides;
+    return corner_.offsets[slot] + static_cast<Index>(uint64_t(cell.at[0]) * strides[0] +
+                                                      uint64_t(cell.at[1]) * strides[1]);
+  }
+
+  OPWEAVE_INLINE Place place_of(const Cell& cell) const {
+    Place place{{}, 1};
 #pragma unroll
-    for (int slot = 0; slot < Access::tensors; ++slot) {
-      const int64_t* strides = arguments_.slots()[slot].strides;
-      place.offsets[slot] +=
-          first * static_cast<Index>(strides[0]) + second * static_cast<Index>(strides[1]);
-    }
+    for (int slot = 0; slot < Access::tensors; ++slot) place.offsets[slot] = offset_of(cell, slot);
     return place;
   }
 
   template <int operand>
-  OPWEAVE_INLINE auto load() const {
-    Items<typename Types::template Loaded<operand>, kSquareItems> items{};
+  OPWEAVE_INLINE auto& copy_of(const Cell& cell) const {
+    constexpr int slot = Types::outputs + operand;
+    using Element = Vector<typename Access::template Stored<slot>, 1>;
+    const uint64_t earlier = arguments_.geometry.shared_slots & ((uint64_t{1} << slot % 64) - 1);
+    char* square = dynamic_shared + __popcll(earlier) * room_for_square(Access::widest);
+    char* line = square + cell.at[0] * square_pitch(kSide, sizeof(Element));
+    return reinterpret_cast<Element*>(line)[cell.at[1]];
+  }
+
+  template <int operand>
+  OPWEAVE_INLINE void copy_if_turned() const {
+    constexpr int slot = Types::outputs + operand;
+    using Stored = typename Access::template Stored<slot>;
+    if (!is_turned(operand)) return;
+#pragma unroll 1
+    for (int line = first_line(); line < sides_[0]; line += kWarps * kCopied / kRequests) {
+      Vector<Stored, 1> elements[kCopied] = {};
 #pragma unroll
-    for (int i = 0; i < kSquareItems; ++i) {
-      const Place place = place_of(i, is_turned(operand));
-      if (place.valid)
-        items.at[i] = load_operand<operand, Access, Types>(arguments_.slots(), place).at[0];
+      for (int i = 0; i < kCopied; ++i) {
+        if (const Cell cell = cell_of<1, slot>(line, i); cell.exists) {
+          elements[i] =
+              read<Stored, 1, Access::aligned>(slots()[slot].data + offset_of(cell, slot));
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < kCopied; ++i) {
+        if (const Cell cell = cell_of<1, slot>(line, i); cell.exists) {
+          copy_of<operand>(cell) = elements[i];
+        }
+      }
+    }
+  }
+
+  template <int operand>
+  OPWEAVE_INLINE auto load(int line) const {
+    using Loaded = typename Types::template Loaded<operand>;
+    using Stored = typename Access::template Stored<Types::outputs + operand>;
+    Items<Loaded, kComputed> items{};
+#pragma unroll
+    for (int i = 0; i < kComputed; ++i) {
+      const Cell cell = cell_of<0, 0>(line, i);
+      if (!cell.exists) continue;
+      items.at[i] = is_turned(operand)
+                        ? math::cast<Loaded>(static_cast<Stored>(copy_of<operand>(cell).at[0]))
+                        : load_operand<operand, Access, Types>(slots(), place_of(cell)).at[0];
     }
     return items;
   }
 
-  // Every load is under way before the first barrier.
-  template <int... operands, class Outputs, class... Loaded>
-  OPWEAVE_INLINE void turn_and_finish(Indices<operands...>, Outputs outputs,
-                                      const Loaded&... loaded) const {
-    finish(outputs, (is_turned(operands) ? turned(loaded) : loaded)...);
-  }
-
   template <int... outputs, class... Loaded>
-  OPWEAVE_INLINE void finish(Indices<outputs...>,
-                             const Items<Loaded, kSquareItems>&... operands) const {
-    const Formula formula = functor<Formula, Access>(arguments_);
+  OPWEAVE_INLINE void finish(const Formula& formula, int line, Indices<outputs...>,
+                             const Items<Loaded, kComputed>&... operands) const {
 #pragma unroll
-    for (int i = 0; i < kSquareItems; ++i) {
-      const Place place = place_of(i, false);
-      if (!place.valid) continue;
+    for (int i = 0; i < kComputed; ++i) {
+      const Cell cell = cell_of<0, 0>(line, i);
+      if (!cell.exists) continue;
       typename Types::Result result;
       compute<1>(formula, &result, Items<Loaded, 1>{{operands.at[i]}}...);
-      (store_output<outputs, Access>(arguments_.slots(), place, &result), ...);
+      (store_output<outputs, Access>(slots(), place_of(cell), &result), ...);
     }
   }
 
   const Parameter<Formula, Access>& arguments_;
   Place corner_{};
-  Index left_[2];  // The elements from the corner to the end of each dimension.
+  int sides_[2];  // Less than kSide at the end of a dimension.
 };
 
 template <class Formula, class Access>

@@ -15,6 +15,7 @@ struct Machine {
   unsigned long long (*shuffle)(unsigned mask, unsigned long long bits, unsigned source_lane);
   // `frame` is the caller's, from which the return addresses tell one instruction from another.
   void (*touch)(unsigned long long address, unsigned long long size, void* const* frame);
+  void (*reach)(void* const* frame);
   unsigned lane;
 };
 

@@ -109,6 +109,9 @@ Grid::Grid(const Launch& launch, const void* parameter)
     running->sectors_.touch(running->launch_.function->module, running->current_->number, address,
                             size, frame);
   };
+  machine_.reach = [](void* const* frame) {
+    if (running && running->current_) running->sectors_.reach(running->current_->number, frame);
+  };
 
   unsigned count = volume(launch.block_size);
   for (unsigned i = 0; i < count; ++i) threads_.push_back({unflatten(i, launch.block_size), i});

@@ -15,6 +15,40 @@ uint64_t mixed(uint64_t hash, uint64_t value) {
 
 }  // namespace
 
+SectorCounter::Call& SectorCounter::Progress::call_in(void* const* frame) {
+  const auto has_returned = [&](const Call& call) {
+    return call.frame < frame || (call.frame == frame && call.returns_to != frame[1]);
+  };
+  for (; !calls.empty() && has_returned(calls.back()); calls.pop_back()) {
+    loops.resize(calls.back().outer_loops);
+  }
+  if (calls.empty() || calls.back().frame != frame) {
+    calls.push_back({frame, frame[1], nullptr, loops.size()});
+  }
+  return calls.back();
+}
+
+SectorCounter::Progress& SectorCounter::progress_of(unsigned thread) {
+  if (thread >= threads_.size()) threads_.resize(thread + 1);
+  return threads_[thread];
+}
+
+void SectorCounter::reach(unsigned thread, void* const* frame) {
+  Progress& progress = progress_of(thread);
+  Call& call = progress.call_in(static_cast<void* const*>(frame[0]));
+  const void* place = frame[1];
+  std::vector<Loop>& loops = progress.loops;
+  const auto is_in_own_loop = [&] { return loops.size() > call.outer_loops; };
+  while (is_in_own_loop() && (place < loops.back().first || place > loops.back().last)) {
+    loops.pop_back();
+  }
+  if (place <= call.place) {
+    if (!is_in_own_loop() || loops.back().first != place) loops.push_back({place, call.place, 0});
+    ++loops.back().turn;
+  }
+  call.place = place;
+}
+
 void SectorCounter::touch(const Module& module, unsigned thread, uintptr_t address, size_t size,
                           void* const* frame) {
   if (!driver->memory.is_device_address(reinterpret_cast<void*>(address))) return;
@@ -24,13 +58,13 @@ void SectorCounter::touch(const Module& module, unsigned thread, uintptr_t addre
     abandon_grid({CUDA_ERROR_ILLEGAL_ADDRESS, "touched the slack beside an allocation"});
   }
 
-  // A frame starts with the address of its caller's, and then the one to return to.
-  uint64_t instruction = block->begin;
+  Progress& progress = progress_of(thread);
+  progress.call_in(static_cast<void* const*>(frame[0]));
+  uint64_t request = mixed(block->begin, thread / kWarpSize);
+  for (const Loop& loop : progress.loops) request = mixed(request, loop.turn);
   for (; module.holds(frame[1]); frame = static_cast<void* const*>(frame[0])) {
-    instruction = mixed(instruction, reinterpret_cast<uintptr_t>(frame[1]));
+    request = mixed(request, reinterpret_cast<uintptr_t>(frame[1]));
   }
-  const uint64_t time = times_run_[mixed(instruction, thread)]++;
-  const uint64_t request = mixed(mixed(instruction, thread / kWarpSize), time);
   for (uintptr_t sector = address / kSectorBytes; sector * kSectorBytes < address + size;
        ++sector) {
     if (!moved_.insert(mixed(request, sector)).second) continue;

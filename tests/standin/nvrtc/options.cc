@@ -48,7 +48,8 @@ bool Options::add(std::string_view option) {
     host_flags.insert(
         host_flags.end(),
         {"-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0",
-         "--param=asan-stack=0", "--param=asan-globals=0", "-fno-omit-frame-pointer"});
+         "--param=asan-stack=0", "--param=asan-globals=0", "-fno-omit-frame-pointer",
+         "-fsanitize-coverage=trace-pc"});
     return true;
   }
   if (auto fmad = value_after("--fmad=", "-fmad=")) {

@@ -135,12 +135,13 @@ inline int __popc(unsigned bits) {
   bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
   return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 }
+inline int __popcll(unsigned long long bits) { return __popc(bits) + __popc(bits >> 32); }
 
 // With --count-sectors, the compiler calls these before each access through a pointer.
 #ifdef __SANITIZE_ADDRESS__
 #define STANDIN_TOUCH(name, size, ...)                                                     \
-  extern "C" [[gnu::no_sanitize_address]] void name(unsigned long address __VA_OPT__(, )   \
-                                                        __VA_ARGS__) {                     \
+  extern "C" [[gnu::no_sanitize_address, gnu::no_sanitize_coverage]] void name(            \
+      unsigned long address __VA_OPT__(, ) __VA_ARGS__) {                                  \
     standin_machine.touch(address, size, static_cast<void**>(__builtin_frame_address(0))); \
   }
 #define STANDIN_TOUCHES(action)                  \
@@ -153,6 +154,11 @@ inline int __popc(unsigned bits) {
 STANDIN_TOUCHES(load)
 STANDIN_TOUCHES(store)
 extern "C" void __asan_handle_no_return() {}
+
+// And this at the start of each basic block.
+extern "C" [[gnu::no_sanitize_address, gnu::no_sanitize_coverage]] void __sanitizer_cov_trace_pc() {
+  if (standin_machine.reach) standin_machine.reach(static_cast<void**>(__builtin_frame_address(0)));
+}
 #endif
 
 // A thread runs until it shuffles or waits, so nothing comes between the read and the write.
