@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from .autodiff.reverse import Sweep, is_zero
-from .compiler import OWN_SPEC
+from .compiler import own_entries
 from .frontend.formula_kernel import evaluate_variant
 from .frontend.library import Library
 from .frontend.primitive_rules import primitive_rules
@@ -18,7 +18,7 @@ from .ir.graph import Graph, Node, walk
 from .ir.kernel import ScalarGraph, Variant
 from .ir.signature import Signature
 from .problems import Report
-from .spec.reader import OPWEAVE, read_spec
+from .spec.reader import read_spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,5 +82,6 @@ def _without_zero_tests(graph: Graph, roots: Sequence[Node], linear: Sequence[No
 
 @cache
 def _library_of(spec: bytes | None) -> Library:
-    package, entries = read_spec(spec or OWN_SPEC.read_bytes(), Report())
-    return Library(entries, None if package == OPWEAVE else _library_of(None))
+    if spec is None:
+        return Library(own_entries())
+    return Library(read_spec(spec, Report())[1], _library_of(None))

@@ -1,6 +1,7 @@
 """Turns a project into an importable package. `opweave.load` and wheels both use this."""
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -9,6 +10,7 @@ from pathlib import Path
 from .._abi import CUDA_SOURCES, DIGEST, LIBRARY, SPEC
 from .._checked_files import read_checked, write_checked
 from .._jit.source import gather
+from ..codegen.compiler import Entries, own_entries
 from .compiler import Compiler
 from .project import INCLUDE, BadSpecError, Project, digest_of, digest_of_opweave
 from .units import Unit, kernel_units, native_units, rendered, table_unit
@@ -27,7 +29,7 @@ def build(
 
     Object files are kept in `store` for later builds, and those found there are not compiled again.
     """
-    spec = project.load_spec()
+    spec = project.load_spec(_own_entries(store) if store else None)
     if not spec.is_pack:
         raise BadSpecError(f"{project.spec_path}: a pack needs a `package` name of its own")
     for omission in spec.omissions:
@@ -59,6 +61,16 @@ def build(
         for target in missing:
             write_checked(store / target.name, target.read_bytes())
     return package
+
+
+def _own_entries(store: Path) -> Entries:
+    """Reading opweave's spec again would be most of the time that an edit takes."""
+    kept = store / f"{digest_of_opweave()}.{sys.implementation.cache_tag}.entries"
+    if content := read_checked(kept):
+        entries: Entries = pickle.loads(content)
+        return entries
+    write_checked(kept, pickle.dumps(own_entries()))
+    return own_entries()
 
 
 def _compile_all(compiler: Compiler, units: Mapping[Path, Unit], progress: Progress) -> None:

@@ -13,6 +13,7 @@ from .._abi import DIGEST, SPEC
 from .own_code import read_own_files
 
 if TYPE_CHECKING:
+    from ..codegen.compiler import Entries
     from ..codegen.emit.model import Spec
 
 INCLUDE = Path(__file__).parent / "include"
@@ -46,12 +47,12 @@ class Project:
         """One for the project, and then one for the opweave that builds it."""
         return digest_of([(SPEC, self.spec_text), *self.native.items()]) + digest_of_opweave()
 
-    def load_spec(self) -> "Spec":
+    def load_spec(self, own: "Entries | None" = None) -> "Spec":
         from ..codegen.compiler import load_spec
         from ..codegen.problems import SpecError
 
         try:
-            return load_spec(self.spec_text)
+            return load_spec(self.spec_text, own=own)
         except SpecError as error:
             lines = (f"{self.spec_path}:{problem}" for problem in error.problems)
             raise BadSpecError("\n".join(lines)) from None
