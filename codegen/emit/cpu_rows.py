@@ -31,19 +31,22 @@ def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
         variable: namer.fresh(op) if name == cpp_name(op) else name
         for variable, name in name_variables(kernel, namer).items()
     }
-    functors, serves_rare_rows = [], False
+    functors, summed, serves_rare_rows = [], {}, False
     for one_pass in kernel.rows.passes:
         serves_rare_rows |= one_pass.gate is not None
         for step in (s for s in one_pass.steps if s.kind is StepKind.MAP and not s.is_repeat):
             functor = _functor(kernel, step, names, spell)
             # Interleaved loops would be a quarter of a norm's build, for rows that seldom come.
             functors.append(replace(functor, has_long_chain=False) if serves_rare_rows else functor)
+            is_cheap = not (functor.has_long_chain or functor.has_rare_inputs or functor.loops)
+            if is_cheap and not serves_rare_rows and kernel.rows.is_only_summed(step):
+                summed[step.number] = spell(step.outputs[0].node.dtype)
     return RowProgram(
         functors=tuple(functors),
         variable_names=tuple(names.values()),
         variables=tuple(f"cpu::per_{v.level.name.lower()}<{spell(v.node.dtype)}>" for v in names),
         passes=tuple(
-            (_opening(one_pass, names), *(_step(step, names) for step in one_pass.steps))
+            (_opening(one_pass, names), *(_step(step, names, summed) for step in one_pass.steps))
             for one_pass in kernel.rows.passes
         ),
         operand_count=len(kernel.loads),
@@ -67,13 +70,18 @@ def _opening(one_pass: RowPass, names: Names) -> str:
     return f"cpu::over_{one_pass.level.name.lower()}s()"
 
 
-def _step(step: Step, names: Names) -> str:
+def _step(step: Step, names: Names, summed: Mapping[int, str]) -> str:
+    """`summed` has the type of each map that is added up in its own loop."""
+
     def listed(variables: Sequence[RowVariable]) -> str:
         return ", ".join(names[variable] for variable in variables)
 
     if step.kind is StepKind.MAP:
         lists = f"cpu::in<{listed(step.inputs)}>, cpu::out<{listed(step.outputs)}>"
-        text = f"cpu::map<Step{step.number}>({lists})"
+        functor, total = f"Step{step.number}", summed.get(step.number)
+        text = (
+            f"cpu::terms<{functor}, {total}>({lists})" if total else f"cpu::map<{functor}>({lists})"
+        )
     elif step.kind is StepKind.STORE:
         text = f"cpu::store<{listed(step.inputs)}, {step.number}>()"
     else:

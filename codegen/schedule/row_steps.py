@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
+from ..ir.dtypes import Kind
 from ..ir.graph import ROW_ACTIONS, Action, Level, Node, walk
 from .costs import is_costly
 from .passes import Part, Pass
@@ -58,6 +59,14 @@ class RowSchedule:
     @property
     def steps(self) -> list[Step]:
         return [step for one_pass in self.passes for step in one_pass.steps]
+
+    def is_only_summed(self, step: Step) -> bool:
+        """Whether a map has one result, a real float that nothing reads but a sum."""
+        result, *others = step.outputs
+        readers = [each for each in self.steps if result in each.inputs]
+        if others or len(readers) != 1 or result.node.dtype.kind != Kind.FLOAT:
+            return False
+        return readers[0].kind is StepKind.FOLD and readers[0].outputs[0].node.label == "sum"
 
 
 def schedule_rows(loads: Iterable[Node], parts: Sequence[Part]) -> RowSchedule:

@@ -75,6 +75,9 @@ struct Step {
   // whether it is per row and not repeated, with one element for each line.
   LinesFunction* map_lines = nullptr;
   const bool* is_uniform = nullptr;
+  // Null, or for a map whose one result only a sum reads, both in one loop. It takes inputs as
+  // `map_lines` does, and writes an array with the sum of each line.
+  LinesFunction* sum_lines = nullptr;
 };
 
 // A formula that works along rows. Its first variables are the operands, which any pass may read.

@@ -42,6 +42,7 @@ struct relu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::relu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -56,6 +57,7 @@ struct sigmoid {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sigmoid;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -70,6 +72,7 @@ struct silu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::silu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -84,6 +87,7 @@ struct erf {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::erf;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -98,6 +102,7 @@ struct gelu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::gelu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -112,6 +117,7 @@ struct nn_gelu {
   static constexpr const char* kParameters[] = {"input", "approximate", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_gelu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -127,6 +133,7 @@ struct nn_leaky_relu {
   static constexpr const char* kParameters[] = {"input", "negative_slope", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_leaky_relu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -142,6 +149,7 @@ struct nn_prelu {
   static constexpr const char* kParameters[] = {"input", "weight", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_prelu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -157,6 +165,7 @@ struct primitives_sloped {
   static constexpr const char* kParameters[] = {"x", "slope", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_sloped;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -172,6 +181,7 @@ struct nn_elu {
   static constexpr const char* kParameters[] = {"input", "alpha", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_elu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -187,6 +197,7 @@ struct nn_selu {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_selu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -201,6 +212,7 @@ struct nn_celu {
   static constexpr const char* kParameters[] = {"input", "alpha", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_celu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -216,6 +228,7 @@ struct nn_softplus {
   static constexpr const char* kParameters[] = {"input", "beta", "threshold", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_softplus;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -232,6 +245,7 @@ struct nn_logsigmoid {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_logsigmoid;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -246,6 +260,7 @@ struct nn_softsign {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_softsign;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -260,6 +275,7 @@ struct nn_softshrink {
   static constexpr const char* kParameters[] = {"input", "lambd", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_softshrink;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -275,6 +291,7 @@ struct nn_hardshrink {
   static constexpr const char* kParameters[] = {"input", "lambd", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_hardshrink;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -290,6 +307,7 @@ struct nn_tanhshrink {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_tanhshrink;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -304,6 +322,7 @@ struct nn_hardtanh {
   static constexpr const char* kParameters[] = {"input", "min_val", "max_val", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_hardtanh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -320,6 +339,7 @@ struct nn_relu6 {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_relu6;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -334,6 +354,7 @@ struct nn_hardsigmoid {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_hardsigmoid;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -348,6 +369,7 @@ struct nn_hardswish {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_hardswish;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -362,6 +384,7 @@ struct nn_mish {
   static constexpr const char* kParameters[] = {"input", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_mish;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -376,6 +399,7 @@ struct nn_glu {
   static constexpr const char* kParameters[] = {"input", "axis", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_glu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -391,6 +415,7 @@ struct primitives_gated {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_gated;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -26,6 +26,7 @@ struct add {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::add;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -41,6 +42,7 @@ struct subtract {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::subtract;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -56,6 +58,7 @@ struct multiply {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::multiply;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -71,6 +74,7 @@ struct divide {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::divide;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -86,6 +90,7 @@ struct negative {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::negative;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -100,6 +105,7 @@ struct positive {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::positive;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -114,6 +120,7 @@ struct square {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::square;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -128,6 +135,7 @@ struct reciprocal {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::reciprocal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -142,6 +150,7 @@ struct lerp {
   static constexpr const char* kParameters[] = {"start", "end", "weight", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::lerp;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -23,6 +23,7 @@ struct concat {
   static constexpr const char* kParameters[] = {"arrays", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::concat;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -37,6 +38,7 @@ struct stack {
   static constexpr const char* kParameters[] = {"arrays", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::stack;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -51,6 +53,7 @@ struct split_at {
   static constexpr const char* kParameters[] = {"x", "indices", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::split_at;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -66,6 +69,7 @@ struct roll {
   static constexpr const char* kParameters[] = {"x", "shift", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::roll;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -81,6 +85,7 @@ struct tile {
   static constexpr const char* kParameters[] = {"x", "repetitions"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::tile;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -95,6 +100,7 @@ struct diff {
   static constexpr const char* kParameters[] = {"x", "axis", "n", "prepend", "append"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::diff;
 
   static PyObject* call(const python::Arguments& arguments) {

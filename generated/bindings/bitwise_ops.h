@@ -23,6 +23,7 @@ struct bitwise_and {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_and;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -38,6 +39,7 @@ struct bitwise_or {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_or;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -53,6 +55,7 @@ struct bitwise_xor {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_xor;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -68,6 +71,7 @@ struct bitwise_invert {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_invert;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -82,6 +86,7 @@ struct bitwise_left_shift {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_left_shift;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -97,6 +102,7 @@ struct bitwise_right_shift {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bitwise_right_shift;
 
   static PyObject* call(const python::Arguments& arguments) {

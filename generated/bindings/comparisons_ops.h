@@ -24,6 +24,7 @@ struct equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::equal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -39,6 +40,7 @@ struct not_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::not_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -54,6 +56,7 @@ struct less {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::less;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -69,6 +72,7 @@ struct less_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::less_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -84,6 +88,7 @@ struct greater {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::greater;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -99,6 +104,7 @@ struct greater_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::greater_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -114,6 +120,7 @@ struct isclose {
   static constexpr const char* kParameters[] = {"x1", "x2", "rtol", "atol", "equal_nan", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::isclose;
 
   static PyObject* call(const python::Arguments& arguments) {

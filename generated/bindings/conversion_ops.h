@@ -53,6 +53,7 @@ struct asarray {
   static constexpr const char* kParameters[] = {"obj", "dtype", "device", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::asarray;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -69,6 +70,7 @@ struct from_dlpack {
   static constexpr const char* kParameters[] = {"x", "device", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::from_dlpack;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -84,6 +86,7 @@ struct astype {
   static constexpr const char* kParameters[] = {"x", "dtype", "copy", "device"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::astype;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -100,6 +103,7 @@ struct stop_gradient {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::stop_gradient;
 
   static PyObject* call(const python::Arguments& arguments) {

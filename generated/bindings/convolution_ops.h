@@ -23,6 +23,7 @@ struct nn_conv {
       "input", "weight", "bias", "stride", "padding", "dilation", "groups", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_conv;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -46,6 +47,7 @@ struct nn_conv_transpose {
       "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_conv_transpose;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -68,6 +70,7 @@ struct primitives_convolve {
   static constexpr const char* kParameters[] = {"x", "weight", "stride", "dilation", "groups"};
   static constexpr int kPositionalOnly = 5;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_convolve;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -86,6 +89,7 @@ struct primitives_convolve_transposed {
       "y", "weight", "lengths", "stride", "dilation", "groups"};
   static constexpr int kPositionalOnly = 6;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_convolve_transposed;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -105,6 +109,7 @@ struct primitives_convolve_filters {
   static constexpr const char* kParameters[] = {"x", "y", "kernel", "stride", "dilation", "groups"};
   static constexpr int kPositionalOnly = 6;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_convolve_filters;
 
   static PyObject* call(const python::Arguments& arguments) {

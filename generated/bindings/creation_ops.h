@@ -33,6 +33,7 @@ struct fill_constant {
   static constexpr const char* kParameters[] = {"shape", "dtype", "value", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::fill_constant;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -50,6 +51,7 @@ struct full {
   static constexpr const char* kParameters[] = {"shape", "fill_value", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::full;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -67,6 +69,7 @@ struct zeros {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::zeros;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -83,6 +86,7 @@ struct ones {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::ones;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -99,6 +103,7 @@ struct full_like {
   static constexpr const char* kParameters[] = {"x", "fill_value", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::full_like;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -116,6 +121,7 @@ struct zeros_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::zeros_like;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -132,6 +138,7 @@ struct ones_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::ones_like;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -148,6 +155,7 @@ struct empty {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::empty;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -163,6 +171,7 @@ struct empty_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::empty_like;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -179,6 +188,7 @@ struct arange {
   static constexpr const char* kParameters[] = {"start", "stop", "step", "dtype", "device"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::arange;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -197,6 +207,7 @@ struct linspace {
       "start", "stop", "num", "dtype", "device", "endpoint"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::linspace;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -215,6 +226,7 @@ struct eye {
   static constexpr const char* kParameters[] = {"n_rows", "n_cols", "k", "dtype", "device"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::eye;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -232,6 +244,7 @@ struct tril {
   static constexpr const char* kParameters[] = {"x", "k"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::tril;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -246,6 +259,7 @@ struct triu {
   static constexpr const char* kParameters[] = {"x", "k"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::triu;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -260,6 +274,7 @@ struct diag {
   static constexpr const char* kParameters[] = {"x", "k", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::diag;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -275,6 +290,7 @@ struct meshgrid {
   static constexpr const char* kParameters[] = {"arrays", "indexing"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr bool kIsVariadic = true;
   static constexpr const char* kDoc = python::docstrings::meshgrid;
 

@@ -19,6 +19,7 @@ struct floor_divide {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::floor_divide;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -34,6 +35,7 @@ struct remainder {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::remainder;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -25,6 +25,7 @@ struct exp {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::exp;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -39,6 +40,7 @@ struct exp2 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::exp2;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -53,6 +55,7 @@ struct expm1 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::expm1;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -67,6 +70,7 @@ struct log {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::log;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -81,6 +85,7 @@ struct log1p {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::log1p;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -95,6 +100,7 @@ struct log2 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::log2;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -109,6 +115,7 @@ struct log10 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::log10;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -123,6 +130,7 @@ struct logaddexp {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logaddexp;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -31,6 +31,7 @@ struct fft_fftn {
   static constexpr const char* kParameters[] = {"x", "s", "axes", "norm"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_fftn;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -47,6 +48,7 @@ struct fft_ifftn {
   static constexpr const char* kParameters[] = {"x", "s", "axes", "norm"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_ifftn;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -63,6 +65,7 @@ struct fft_rfftn {
   static constexpr const char* kParameters[] = {"x", "s", "axes", "norm"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_rfftn;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -79,6 +82,7 @@ struct fft_irfftn {
   static constexpr const char* kParameters[] = {"x", "s", "axes", "norm"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_irfftn;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -95,6 +99,7 @@ struct fft_fft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_fft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -112,6 +117,7 @@ struct fft_ifft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_ifft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -129,6 +135,7 @@ struct fft_rfft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_rfft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -146,6 +153,7 @@ struct fft_irfft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_irfft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -163,6 +171,7 @@ struct fft_hfft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_hfft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -180,6 +189,7 @@ struct fft_ihfft {
   static constexpr const char* kParameters[] = {"x", "n", "axis", "norm", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_ihfft;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -197,6 +207,7 @@ struct fft_fftfreq {
   static constexpr const char* kParameters[] = {"n", "d", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::fft_fftfreq;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -214,6 +225,7 @@ struct fft_rfftfreq {
   static constexpr const char* kParameters[] = {"n", "d", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::fft_rfftfreq;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -231,6 +243,7 @@ struct fft_fftshift {
   static constexpr const char* kParameters[] = {"x", "axes", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_fftshift;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -246,6 +259,7 @@ struct fft_ifftshift {
   static constexpr const char* kParameters[] = {"x", "axes", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fft_ifftshift;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -26,6 +26,7 @@ struct take {
   static constexpr const char* kParameters[] = {"x", "indices", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::take;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -41,6 +42,7 @@ struct take_along_axis {
   static constexpr const char* kParameters[] = {"x", "indices", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::take_along_axis;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -56,6 +58,7 @@ struct index_add {
   static constexpr const char* kParameters[] = {"x", "indices", "values", "axis", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::index_add;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -73,6 +76,7 @@ struct scatter_add {
   static constexpr const char* kParameters[] = {"x", "indices", "values", "axis", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::scatter_add;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -90,6 +94,7 @@ struct put_along_axis {
   static constexpr const char* kParameters[] = {"x", "indices", "values", "axis", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::put_along_axis;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -107,6 +112,7 @@ struct interp {
   static constexpr const char* kParameters[] = {"x", "xp", "fp", "left", "right", "period", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::interp;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -126,6 +132,7 @@ struct nonzero {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nonzero;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -139,6 +146,7 @@ struct repeat {
   static constexpr const char* kParameters[] = {"x", "repeats", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::repeat;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -154,6 +162,7 @@ struct primitives_last_sources {
   static constexpr const char* kParameters[] = {"own", "indices", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_last_sources;
 
   static PyObject* call(const python::Arguments& arguments) {

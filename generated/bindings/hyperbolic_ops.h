@@ -20,6 +20,7 @@ struct sinh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sinh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -34,6 +35,7 @@ struct cosh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cosh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -48,6 +50,7 @@ struct tanh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::tanh;
 
   static PyObject* call(const python::Arguments& arguments) {

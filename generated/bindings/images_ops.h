@@ -27,6 +27,7 @@ struct nn_pad {
   static constexpr const char* kParameters[] = {"input", "pad", "mode", "value"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_pad;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -44,6 +45,7 @@ struct nn_unfold {
       "input", "kernel_size", "dilation", "padding", "stride", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_unfold;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -64,6 +66,7 @@ struct nn_fold {
       "input", "output_size", "kernel_size", "dilation", "padding", "stride", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_fold;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -84,6 +87,7 @@ struct nn_pixel_shuffle {
   static constexpr const char* kParameters[] = {"input", "upscale_factor", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_pixel_shuffle;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -99,6 +103,7 @@ struct nn_pixel_unshuffle {
   static constexpr const char* kParameters[] = {"input", "downscale_factor", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_pixel_unshuffle;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -115,6 +120,7 @@ struct nn_resize {
       "input", "length", "axis", "mode", "step", "align_corners", "antialias", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_resize;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -137,6 +143,7 @@ struct nn_grid_sample {
       "input", "grid", "mode", "padding_mode", "align_corners", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_grid_sample;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -156,6 +163,7 @@ struct primitives_resample_along {
   static constexpr const char* kParameters[] = {"x", "sources", "shares", "axis", "out"};
   static constexpr int kPositionalOnly = 4;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_resample_along;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -173,6 +181,7 @@ struct primitives_resample {
   static constexpr const char* kParameters[] = {"x", "sources", "shares", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_resample;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -189,6 +198,7 @@ struct primitives_cubic_weight {
   static constexpr const char* kParameters[] = {"gap", "slope", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_cubic_weight;
 
   static PyObject* call(const python::Arguments& arguments) {

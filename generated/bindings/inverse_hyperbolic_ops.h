@@ -20,6 +20,7 @@ struct asinh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::asinh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -34,6 +35,7 @@ struct acosh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::acosh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -48,6 +50,7 @@ struct atanh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::atanh;
 
   static PyObject* call(const python::Arguments& arguments) {

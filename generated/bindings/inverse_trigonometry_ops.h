@@ -21,6 +21,7 @@ struct asin {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::asin;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -35,6 +36,7 @@ struct acos {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::acos;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -49,6 +51,7 @@ struct atan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::atan;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -63,6 +66,7 @@ struct atan2 {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::atan2;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -25,6 +25,7 @@ struct nn_linear {
   static constexpr const char* kParameters[] = {"input", "weight", "bias", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_linear;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -41,6 +42,7 @@ struct nn_dropout {
   static constexpr const char* kParameters[] = {"input", "p", "training", "seed", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_dropout;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -58,6 +60,7 @@ struct nn_one_hot {
   static constexpr const char* kParameters[] = {"tensor", "num_classes"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_one_hot;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -73,6 +76,7 @@ struct nn_embedding {
       "input", "weight", "padding_idx", "scale_grad_by_freq", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_embedding;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -93,6 +97,7 @@ struct nn_embedding_bag {
       "include_last_offset", "padding_idx", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_embedding_bag;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -117,6 +122,7 @@ struct primitives_pool_rows {
       "table", "ids", "offsets", "factors", "mode", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_pool_rows;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -138,6 +144,7 @@ struct nn_scaled_dot_product_attention {
       "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_scaled_dot_product_attention;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -163,6 +170,7 @@ struct primitives_attend {
       "query", "key", "value", "mask", "stream", "scale", "dropout_p", "is_causal", "top", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_attend;
 
   static PyObject* call(const python::Arguments& arguments) {

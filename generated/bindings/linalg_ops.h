@@ -39,6 +39,7 @@ struct linalg_outer {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_outer;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -54,6 +55,7 @@ struct linalg_cross {
   static constexpr const char* kParameters[] = {"x1", "x2", "axis", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_cross;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -70,6 +72,7 @@ struct linalg_diagonal {
   static constexpr const char* kParameters[] = {"x", "offset", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_diagonal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -85,6 +88,7 @@ struct linalg_trace {
   static constexpr const char* kParameters[] = {"x", "offset", "dtype", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_trace;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -101,6 +105,7 @@ struct linalg_inv {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_inv;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -114,6 +119,7 @@ struct linalg_solve {
   static constexpr const char* kParameters[] = {"x1", "x2"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_solve;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -128,6 +134,7 @@ struct linalg_matrix_power {
   static constexpr const char* kParameters[] = {"x", "n"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_matrix_power;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -142,6 +149,7 @@ struct linalg_pinv {
   static constexpr const char* kParameters[] = {"x", "rtol", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_pinv;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -157,6 +165,7 @@ struct linalg_det {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_det;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -170,6 +179,7 @@ struct linalg_slogdet {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "linalg.SlogdetResult";
   static constexpr const char* kFields = "sign logabsdet";
   static constexpr const char* kDoc = python::docstrings::linalg_slogdet;
@@ -185,6 +195,7 @@ struct linalg_cholesky {
   static constexpr const char* kParameters[] = {"x", "upper"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_cholesky;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -199,6 +210,7 @@ struct linalg_qr {
   static constexpr const char* kParameters[] = {"x", "mode"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "linalg.QrResult";
   static constexpr const char* kFields = "Q R";
   static constexpr const char* kDoc = python::docstrings::linalg_qr;
@@ -215,6 +227,7 @@ struct linalg_eigh {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "linalg.EighResult";
   static constexpr const char* kFields = "eigenvalues eigenvectors";
   static constexpr const char* kDoc = python::docstrings::linalg_eigh;
@@ -230,6 +243,7 @@ struct linalg_eigvalsh {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_eigvalsh;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -243,6 +257,7 @@ struct linalg_eig {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "linalg.EigResult";
   static constexpr const char* kFields = "eigenvalues eigenvectors";
   static constexpr const char* kDoc = python::docstrings::linalg_eig;
@@ -258,6 +273,7 @@ struct linalg_eigvals {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_eigvals;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -272,6 +288,7 @@ struct linalg_svd {
   static constexpr const char* kParameters[] = {"x", "full_matrices"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "linalg.SvdResult";
   static constexpr const char* kFields = "U S Vh";
   static constexpr const char* kDoc = python::docstrings::linalg_svd;
@@ -288,6 +305,7 @@ struct linalg_svdvals {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_svdvals;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -301,6 +319,7 @@ struct linalg_vector_norm {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "ord", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_vector_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -318,6 +337,7 @@ struct linalg_operator_norm {
   static constexpr const char* kParameters[] = {"x", "keepdims", "ord", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_operator_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -334,6 +354,7 @@ struct linalg_nuclear_norm {
   static constexpr const char* kParameters[] = {"x", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_nuclear_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -349,6 +370,7 @@ struct linalg_matrix_rank {
   static constexpr const char* kParameters[] = {"x", "rtol", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::linalg_matrix_rank;
 
   static PyObject* call(const python::Arguments& arguments) {

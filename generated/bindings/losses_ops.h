@@ -35,6 +35,7 @@ struct nn_mse_loss {
   static constexpr const char* kParameters[] = {"input", "target", "reduction", "weight", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_mse_loss;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -52,6 +53,7 @@ struct nn_l1_loss {
   static constexpr const char* kParameters[] = {"input", "target", "reduction", "weight", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_l1_loss;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -69,6 +71,7 @@ struct nn_smooth_l1_loss {
   static constexpr const char* kParameters[] = {"input", "target", "reduction", "beta", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_smooth_l1_loss;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -87,6 +90,7 @@ struct nn_huber_loss {
       "input", "target", "reduction", "delta", "weight", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_huber_loss;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -106,6 +110,7 @@ struct nn_kl_div {
       "input", "target", "reduction", "log_target", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_kl_div;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -123,6 +128,7 @@ struct nn_binary_cross_entropy {
   static constexpr const char* kParameters[] = {"input", "target", "weight", "reduction", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_binary_cross_entropy;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -142,6 +148,7 @@ struct nn_binary_cross_entropy_with_logits {
       "input", "target", "weight", "reduction", "pos_weight", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_binary_cross_entropy_with_logits;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -162,6 +169,7 @@ struct nn_nll_loss {
       "input", "target", "weight", "ignore_index", "reduction", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_nll_loss;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -182,6 +190,7 @@ struct nn_cross_entropy {
       "input", "target", "weight", "ignore_index", "reduction", "label_smoothing", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_cross_entropy;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -202,6 +211,7 @@ struct nn_cosine_similarity {
   static constexpr const char* kParameters[] = {"x1", "x2", "axis", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_cosine_similarity;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -220,6 +230,7 @@ struct nn_ctc {
       "log_probs", "targets", "frames", "length", "blank", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_ctc;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -238,6 +249,7 @@ struct primitives_binary_losses {
   static constexpr const char* kParameters[] = {"p", "target", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_binary_losses;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -253,6 +265,7 @@ struct primitives_logit_losses {
   static constexpr const char* kParameters[] = {"x", "target", "pos_weight", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_logit_losses;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -269,6 +282,7 @@ struct primitives_gap_losses {
   static constexpr const char* kParameters[] = {"x", "target", "kind", "width", "out"};
   static constexpr int kPositionalOnly = 4;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_gap_losses;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -286,6 +300,7 @@ struct primitives_class_losses {
   static constexpr const char* kParameters[] = {"logits", "target", "axis", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_class_losses;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -302,6 +317,7 @@ struct primitives_overall {
   static constexpr const char* kParameters[] = {"x", "averages", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_overall;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -317,6 +333,7 @@ struct primitives_reduce_losses {
   static constexpr const char* kParameters[] = {"losses", "like", "reduction", "shares", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_reduce_losses;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -335,6 +352,7 @@ struct primitives_bounded {
   static constexpr const char* kParameters[] = {"x", "low", "high"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_bounded;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -33,6 +33,7 @@ struct softmax {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -48,6 +49,7 @@ struct log_softmax {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::log_softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -63,6 +65,7 @@ struct logsumexp {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logsumexp;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -79,6 +82,7 @@ struct rms_norm {
   static constexpr const char* kParameters[] = {"x", "weight", "eps", "axis", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::rms_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -96,6 +100,7 @@ struct layer_norm {
   static constexpr const char* kParameters[] = {"x", "weight", "bias", "eps", "axis", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::layer_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -114,6 +119,7 @@ struct nn_softmax {
   static constexpr const char* kParameters[] = {"input", "axis", "dtype", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -130,6 +136,7 @@ struct nn_log_softmax {
   static constexpr const char* kParameters[] = {"input", "axis", "dtype", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_log_softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -147,6 +154,7 @@ struct nn_layer_norm {
       "input", "normalized_shape", "weight", "bias", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_layer_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -167,6 +175,7 @@ struct nn_rms_norm {
       "input", "normalized_shape", "weight", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_rms_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -185,6 +194,7 @@ struct nn_group_norm {
       "input", "num_groups", "weight", "bias", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_group_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -204,6 +214,7 @@ struct nn_channel_norm {
       "input", "mean", "variance", "weight", "bias", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_channel_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -224,6 +235,7 @@ struct primitives_rescaled {
   static constexpr const char* kParameters[] = {"x", "centre", "gain", "shift", "out"};
   static constexpr int kPositionalOnly = 4;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_rescaled;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -242,6 +254,7 @@ struct nn_running_statistics {
       "input", "running_mean", "running_var", "momentum", "over", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_running_statistics;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -261,6 +274,7 @@ struct nn_normalize {
   static constexpr const char* kParameters[] = {"input", "p", "axis", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_normalize;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -278,6 +292,7 @@ struct primitives_length {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_length;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -294,6 +309,7 @@ struct primitives_widened {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_widened;
 
   static PyObject* call(const python::Arguments& arguments) {

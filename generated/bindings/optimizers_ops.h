@@ -24,6 +24,7 @@ struct optim_sgd {
       "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::optim_sgd;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -49,6 +50,7 @@ struct optim_adam {
       "weight_decay", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::optim_adam;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -76,6 +78,7 @@ struct optim_adamw {
       "weight_decay", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::optim_adamw;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -102,6 +105,7 @@ struct optim_rmsprop {
       "param", "grad", "square_avg", "lr", "alpha", "eps", "weight_decay", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::optim_rmsprop;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -124,6 +128,7 @@ struct optim_adagrad {
       "param", "grad", "state_sum", "step", "lr", "lr_decay", "weight_decay", "eps", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::optim_adagrad;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -21,6 +21,7 @@ struct nn_max_pool {
       "input", "kernel_size", "stride", "padding", "dilation", "ceil_mode", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 6;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_max_pool;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -43,6 +44,7 @@ struct nn_avg_pool {
       "divisor_override", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_avg_pool;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -68,6 +70,7 @@ struct primitives_window_argmax {
       "dh", "dw", "out"};
   static constexpr int kPositionalOnly = 16;
   static constexpr int kPositional = 16;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_window_argmax;
 
   static PyObject* call(const python::Arguments& arguments) {

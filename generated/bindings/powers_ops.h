@@ -22,6 +22,7 @@ struct pow {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::pow;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -37,6 +38,7 @@ struct sqrt {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sqrt;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -51,6 +53,7 @@ struct rsqrt {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::rsqrt;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -65,6 +68,7 @@ struct cbrt {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cbrt;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -79,6 +83,7 @@ struct hypot {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::hypot;
 
   static PyObject* call(const python::Arguments& arguments) {

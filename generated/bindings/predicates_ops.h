@@ -24,6 +24,7 @@ struct logical_and {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logical_and;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -39,6 +40,7 @@ struct logical_or {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logical_or;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -54,6 +56,7 @@ struct logical_xor {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logical_xor;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -69,6 +72,7 @@ struct logical_not {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logical_not;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -83,6 +87,7 @@ struct isfinite {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::isfinite;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -97,6 +102,7 @@ struct isinf {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::isinf;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -111,6 +117,7 @@ struct isnan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::isnan;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -29,6 +29,7 @@ struct primitives_fma {
   static constexpr const char* kParameters[] = {"x", "y", "z", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_fma;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -45,6 +46,7 @@ struct primitives_binade {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_binade;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -59,6 +61,7 @@ struct primitives_multiply_high {
   static constexpr const char* kParameters[] = {"x", "y", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_multiply_high;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -74,6 +77,7 @@ struct primitives_complex {
   static constexpr const char* kParameters[] = {"re", "im", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_complex;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -89,6 +93,7 @@ struct primitives_erfc {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_erfc;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -103,6 +108,7 @@ struct primitives_polygamma {
   static constexpr const char* kParameters[] = {"order", "x", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_polygamma;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -118,6 +124,7 @@ struct primitives_random_bits {
   static constexpr const char* kParameters[] = {"key", "position", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_random_bits;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -133,6 +140,7 @@ struct primitives_uniform {
   static constexpr const char* kParameters[] = {"key", "position", "shape", "dtype", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_uniform;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -150,6 +158,7 @@ struct primitives_normal {
   static constexpr const char* kParameters[] = {"key", "position", "shape", "dtype", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_normal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -167,6 +176,7 @@ struct primitives_add_rows {
   static constexpr const char* kParameters[] = {"x", "indices", "values", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_add_rows;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -183,6 +193,7 @@ struct primitives_add_at {
   static constexpr const char* kParameters[] = {"x", "indices", "values", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_add_at;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -199,6 +210,7 @@ struct primitives_resized {
   static constexpr const char* kParameters[] = {"x", "shape"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_resized;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -21,6 +21,7 @@ struct matmul {
   static constexpr const char* kParameters[] = {"x1", "x2"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::matmul;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -35,6 +36,7 @@ struct tensordot {
   static constexpr const char* kParameters[] = {"x1", "x2", "axes"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::tensordot;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -50,6 +52,7 @@ struct vecdot {
   static constexpr const char* kParameters[] = {"x1", "x2", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::vecdot;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -65,6 +68,7 @@ struct kron {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::kron;
 
   static PyObject* call(const python::Arguments& arguments) {

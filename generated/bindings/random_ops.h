@@ -25,6 +25,7 @@ struct random_uniform {
       "shape", "low", "high", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::random_uniform;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -45,6 +46,7 @@ struct random_normal {
       "shape", "mean", "std", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::random_normal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -64,6 +66,7 @@ struct random_exponential {
   static constexpr const char* kParameters[] = {"shape", "scale", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::random_exponential;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -83,6 +86,7 @@ struct random_integers {
       "low", "high", "shape", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::random_integers;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -102,6 +106,7 @@ struct random_bernoulli {
   static constexpr const char* kParameters[] = {"p", "shape", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::random_bernoulli;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -119,6 +124,7 @@ struct random_categorical {
   static constexpr const char* kParameters[] = {"logits", "axis", "keepdims", "seed", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::random_categorical;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -136,6 +142,7 @@ struct random_permutation {
   static constexpr const char* kParameters[] = {"n", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr const char* kDoc = python::docstrings::random_permutation;
 
   static PyObject* call(const python::Arguments& arguments) {

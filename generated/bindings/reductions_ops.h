@@ -25,6 +25,7 @@ struct sum {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sum;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -42,6 +43,7 @@ struct reduce_as {
   static constexpr const char* kParameters[] = {"x", "target", "dtype"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::reduce_as;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -57,6 +59,7 @@ struct prod {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::prod;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -74,6 +77,7 @@ struct mean {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::mean;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -90,6 +94,7 @@ struct max {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::max;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -106,6 +111,7 @@ struct min {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::min;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -122,6 +128,7 @@ struct var {
   static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::var;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -139,6 +146,7 @@ struct std_ {
   static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::std_;
 
   static PyObject* call(const python::Arguments& arguments) {

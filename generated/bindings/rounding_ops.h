@@ -22,6 +22,7 @@ struct ceil {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::ceil;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -36,6 +37,7 @@ struct floor {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::floor;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -50,6 +52,7 @@ struct trunc {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::trunc;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -64,6 +67,7 @@ struct round {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::round;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -78,6 +82,7 @@ struct nextafter {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nextafter;
 
   static PyObject* call(const python::Arguments& arguments) {

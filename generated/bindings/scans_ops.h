@@ -23,6 +23,7 @@ struct cumulative_sum {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cumulative_sum;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -40,6 +41,7 @@ struct cumulative_prod {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cumulative_prod;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -57,6 +59,7 @@ struct cumulative_max {
   static constexpr const char* kParameters[] = {"x", "axis", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cumulative_max;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -73,6 +76,7 @@ struct cumulative_min {
   static constexpr const char* kParameters[] = {"x", "axis", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cumulative_min;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -89,6 +93,7 @@ struct logcumsumexp {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logcumsumexp;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -104,6 +109,7 @@ struct primitives_running_logaddexp {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_running_logaddexp;
 
   static PyObject* call(const python::Arguments& arguments) {

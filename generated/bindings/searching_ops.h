@@ -22,6 +22,7 @@ struct all {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::all;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -38,6 +39,7 @@ struct any {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::any;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -54,6 +56,7 @@ struct count_nonzero {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::count_nonzero;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -70,6 +73,7 @@ struct argmax {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::argmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -86,6 +90,7 @@ struct argmin {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::argmin;
 
   static PyObject* call(const python::Arguments& arguments) {

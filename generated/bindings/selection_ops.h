@@ -24,6 +24,7 @@ struct where {
   static constexpr const char* kParameters[] = {"condition", "x1", "x2", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::where;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -40,6 +41,7 @@ struct maximum {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::maximum;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -55,6 +57,7 @@ struct minimum {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::minimum;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -70,6 +73,7 @@ struct fmax {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fmax;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -85,6 +89,7 @@ struct fmin {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::fmin;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -100,6 +105,7 @@ struct nan_to_num {
   static constexpr const char* kParameters[] = {"x", "nan", "posinf", "neginf", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nan_to_num;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -117,6 +123,7 @@ struct clip {
   static constexpr const char* kParameters[] = {"x", "min", "max", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::clip;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -28,6 +28,7 @@ struct reshape {
   static constexpr const char* kParameters[] = {"x", "shape", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::reshape;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -43,6 +44,7 @@ struct permute_dims {
   static constexpr const char* kParameters[] = {"x", "axes"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::permute_dims;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -57,6 +59,7 @@ struct matrix_transpose {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::matrix_transpose;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -70,6 +73,7 @@ struct moveaxis {
   static constexpr const char* kParameters[] = {"x", "source", "destination"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::moveaxis;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -85,6 +89,7 @@ struct expand_dims {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::expand_dims;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -99,6 +104,7 @@ struct squeeze {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::squeeze;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -113,6 +119,7 @@ struct flip {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::flip;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -127,6 +134,7 @@ struct unstack {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::unstack;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -141,6 +149,7 @@ struct broadcast_arrays {
   static constexpr const char* kParameters[] = {"arrays"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = false;
   static constexpr bool kIsVariadic = true;
   static constexpr const char* kDoc = python::docstrings::broadcast_arrays;
 
@@ -155,6 +164,7 @@ struct broadcast_to {
   static constexpr const char* kParameters[] = {"x", "shape"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::broadcast_to;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -169,6 +179,7 @@ struct numel {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::numel;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -24,6 +24,7 @@ struct abs {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::abs;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -38,6 +39,7 @@ struct sign {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sign;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -52,6 +54,7 @@ struct signbit {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::signbit;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -66,6 +69,7 @@ struct copysign {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::copysign;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -81,6 +85,7 @@ struct real {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::real;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -95,6 +100,7 @@ struct imag {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::imag;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -109,6 +115,7 @@ struct conj {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::conj;
 
   static PyObject* call(const python::Arguments& arguments) {

@@ -26,6 +26,7 @@ struct sort {
   static constexpr const char* kParameters[] = {"x", "axis", "descending", "stable"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sort;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -42,6 +43,7 @@ struct argsort {
   static constexpr const char* kParameters[] = {"x", "axis", "descending", "stable"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::argsort;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -58,6 +60,7 @@ struct topk {
   static constexpr const char* kParameters[] = {"x", "k", "axis", "largest", "sorted"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "TopkResult";
   static constexpr const char* kFields = "values indices";
   static constexpr const char* kDoc = python::docstrings::topk;
@@ -77,6 +80,7 @@ struct searchsorted {
   static constexpr const char* kParameters[] = {"x1", "x2", "side", "sorter"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::searchsorted;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -93,6 +97,7 @@ struct isin {
   static constexpr const char* kParameters[] = {"x1", "x2", "invert"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::isin;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -108,6 +113,7 @@ struct unique_values {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::unique_values;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -121,6 +127,7 @@ struct unique_counts {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "UniqueCountsResult";
   static constexpr const char* kFields = "values counts";
   static constexpr const char* kDoc = python::docstrings::unique_counts;
@@ -136,6 +143,7 @@ struct unique_inverse {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "UniqueInverseResult";
   static constexpr const char* kFields = "values inverse_indices";
   static constexpr const char* kDoc = python::docstrings::unique_inverse;
@@ -151,6 +159,7 @@ struct unique_all {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kResult = "UniqueAllResult";
   static constexpr const char* kFields = "values indices inverse_indices counts";
   static constexpr const char* kDoc = python::docstrings::unique_all;

@@ -23,6 +23,7 @@ struct erfinv {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::erfinv;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -37,6 +38,7 @@ struct logit {
   static constexpr const char* kParameters[] = {"x", "eps", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::logit;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -52,6 +54,7 @@ struct lgamma {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::lgamma;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -66,6 +69,7 @@ struct digamma {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::digamma;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -80,6 +84,7 @@ struct i0 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::i0;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -94,6 +99,7 @@ struct i1 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::i1;
 
   static PyObject* call(const python::Arguments& arguments) {

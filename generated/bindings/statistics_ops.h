@@ -22,6 +22,7 @@ struct median {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::median;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -38,6 +39,7 @@ struct quantile {
   static constexpr const char* kParameters[] = {"x", "q", "axis", "keepdims", "method", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::quantile;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -56,6 +58,7 @@ struct bincount {
   static constexpr const char* kParameters[] = {"x", "weights", "minlength"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bincount;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -71,6 +74,7 @@ struct bin_totals {
   static constexpr const char* kParameters[] = {"x", "edges", "weights", "density", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::bin_totals;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -88,6 +92,7 @@ struct primitives_sorted_rows {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_sorted_rows;
 
   static PyObject* call(const python::Arguments& arguments) {

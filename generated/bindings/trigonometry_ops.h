@@ -20,6 +20,7 @@ struct sin {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::sin;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -34,6 +35,7 @@ struct cos {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::cos;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -48,6 +50,7 @@ struct tan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::tan;
 
   static PyObject* call(const python::Arguments& arguments) {

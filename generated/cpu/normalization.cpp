@@ -297,7 +297,7 @@ struct rms_norm_Form1 {
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::terms<Step1, float>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
@@ -443,7 +443,7 @@ struct rms_norm_Form2 {
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
@@ -663,7 +663,7 @@ struct layer_norm_Form1 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
@@ -894,7 +894,7 @@ struct layer_norm_Form2 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
@@ -1008,7 +1008,7 @@ struct primitives_length {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::terms<Step1, T>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, squares>(),
 
       cpu::over_rows(),

@@ -880,7 +880,7 @@ struct layer_norm_Gradient_Form1 {
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::terms<Step1, float>(cpu::in<grad, weight>, cpu::out<weighted>),
       cpu::fold<Reduction::sum, weighted, row_sum>(),
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
@@ -888,14 +888,14 @@ struct layer_norm_Gradient_Form1 {
       cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, float>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::terms<Step5, float>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
       cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
@@ -1260,7 +1260,7 @@ struct layer_norm_Gradient_Form2 {
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::terms<Step1, float>(cpu::in<grad, weight>, cpu::out<weighted>),
       cpu::fold<Reduction::sum, weighted, row_sum>(),
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
@@ -1268,14 +1268,14 @@ struct layer_norm_Gradient_Form2 {
       cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, float>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::terms<Step5, float>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
       cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
@@ -1642,7 +1642,7 @@ struct layer_norm_Gradient_Form3 {
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::terms<Step1, double>(cpu::in<grad, weight>, cpu::out<weighted>),
       cpu::fold<Reduction::sum, weighted, row_sum>(),
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
@@ -1650,14 +1650,14 @@ struct layer_norm_Gradient_Form3 {
       cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::terms<Step5, double>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
       cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
@@ -1835,7 +1835,7 @@ struct primitives_length_Gradient_ {
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::terms<Step1, T>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, squares>(),
 
       cpu::over_rows(),

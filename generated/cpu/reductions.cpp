@@ -365,7 +365,7 @@ struct var_Form1 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
@@ -616,14 +616,14 @@ struct var_Form2 {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<converted>),
       cpu::fold<Reduction::sum, converted, total_>(),
 
       cpu::over_rows(),
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
@@ -908,14 +908,14 @@ struct var_Form3 {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<converted>),
       cpu::fold<Reduction::sum, converted, total_>(),
 
       cpu::over_rows(),
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
@@ -1115,7 +1115,7 @@ struct var_Form4 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
@@ -1356,7 +1356,7 @@ struct var_Form5 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -1617,7 +1617,7 @@ struct var_Form6 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -1810,7 +1810,7 @@ struct std_Form1 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -2072,14 +2072,14 @@ struct std_Form2 {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<converted>),
       cpu::fold<Reduction::sum, converted, total_>(),
 
       cpu::over_rows(),
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -2375,14 +2375,14 @@ struct std_Form3 {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<converted>),
       cpu::fold<Reduction::sum, converted, total_>(),
 
       cpu::over_rows(),
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -2586,7 +2586,7 @@ struct std_Form4 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -2758,7 +2758,7 @@ struct std_Form5 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -3053,7 +3053,7 @@ struct std_Form6 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -3382,7 +3382,7 @@ struct std_Form7 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),

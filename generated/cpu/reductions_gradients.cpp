@@ -577,7 +577,7 @@ struct var_Gradient_Form1 {
       cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::terms<Step3, float>(cpu::in<x, product2>, cpu::out<rough>),
       cpu::fold<Reduction::sum, rough, row_sum2>(),
 
       cpu::over_rows(),
@@ -758,7 +758,7 @@ struct var_Gradient_Form2 {
       cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::terms<Step3, double>(cpu::in<x, product2>, cpu::out<rough>),
       cpu::fold<Reduction::sum, rough, row_sum2>(),
 
       cpu::over_rows(),
@@ -1210,7 +1210,7 @@ struct std_Gradient_Form1 {
       cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, float>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
@@ -1488,7 +1488,7 @@ struct std_Gradient_Form2 {
       cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<product2>),
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
@@ -1687,7 +1687,7 @@ struct std_Gradient_Form3 {
       cpu::over_elements(),
       cpu::again(
           cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
-      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::terms<Step6, float>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
@@ -1841,7 +1841,7 @@ struct std_Gradient_Form4 {
       cpu::over_elements(),
       cpu::again(
           cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
-      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::terms<Step6, double>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),

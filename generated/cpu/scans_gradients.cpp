@@ -839,7 +839,7 @@ struct cumulative_prod_Gradient2_Form1 {
       cpu::again(cpu::index<row_index>()),
       cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen2>),
       cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
+      cpu::terms<Step8, double>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
       cpu::fold<Reduction::sum, chosen3, row_sum>(),
 
       cpu::over_rows(),
@@ -1016,7 +1016,7 @@ struct cumulative_prod_Gradient2_Form2 {
       cpu::again(cpu::index<row_index>()),
       cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen2>),
       cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
+      cpu::terms<Step8, double>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
       cpu::fold<Reduction::sum, chosen3, row_sum>(),
 
       cpu::over_rows(),

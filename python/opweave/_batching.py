@@ -172,7 +172,7 @@ class _Batch:
 
     def _arrange_rows(self) -> bool:
         op, place = self.op, axis_number(self.op)
-        rows = rows_of(op, self.arguments, self.shapes, self.calls.checks_of(op.name))
+        rows = rows_of(op, self.arguments, self.shapes, self.calls.checks_of(op.name).integers)
         axes, outer = rows.axes, len(rows.outer)
         per_row = [n for n in self.shapes if op.parameters[n].kind == "per_row"]
         elements = [n for n in self.shapes if n not in per_row]

@@ -9,6 +9,7 @@ import numpy as np
 from . import _core
 from ._core import Tensor
 from ._operation import Operation
+from ._row_rule import axis_number, rows_of
 
 
 def pull_back_kernels(
@@ -50,7 +51,7 @@ def _kernel_outputs(op: Operation) -> tuple[int | None, ...]:
 
 @functools.cache
 def _has_row_settings(op: Operation) -> bool:
-    has_parameter = any(p.kind in ("axis", "axes") or p.name == "keepdims" for p in op.parameters)
+    has_parameter = any(p.kind == "per_row" or p.name == "keepdims" for p in op.parameters)
     return op.form == "rows" and (has_parameter or op.takes_initial)
 
 
@@ -63,28 +64,15 @@ class _Rows:
 
     def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
         self.op = op
-        self.arguments: dict[str, Any] = {}
-        self.axis_name = None
-        ndim = per_row_ndim = 0  # The axes are counted in the first.
-        for parameter, argument in zip(op.parameters, arguments, strict=True):
-            self.arguments[parameter.name] = argument
-            if parameter.kind in ("operand", "fixed"):
-                ndim = max(ndim, getattr(argument, "ndim", 0))
-            elif parameter.kind == "per_row":
-                per_row_ndim = max(per_row_ndim, getattr(argument, "ndim", 0))
-            elif parameter.kind == "shape":
-                ndim = max(ndim, len(_listed(argument)))
-            elif parameter.kind in ("axis", "axes"):
-                self.axis_name = parameter.name
+        self.arguments = {p.name: a for p, a in zip(op.parameters, arguments, strict=True)}
+        shapes = {
+            number: getattr(argument, "shape", ()) if p.is_array else _listed(p.name, argument)
+            for number, (p, argument) in enumerate(zip(op.parameters, arguments, strict=True))
+            if p.is_array or p.kind == "shape"
+        }
+        self.axes = rows_of(op, arguments, shapes, _listed).axes
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
-        # Of the kernels before the last, one with a single output writes a suffix sum's terms.
-        if op.takes_initial or any(k.output_count == 1 for k in op.gradient.kernels[:-1]):
-            ndim = max(ndim, 1)  # A running total makes a 0-D tensor 1-D.
-        axis = self.arguments[self.axis_name] if self.axis_name else -1
-        listed = range(ndim) if axis is None else _listed(axis)
-        self.axes = [n - ndim if n >= 0 else n for n in listed]  # Counted from the end.
-        self.has_grown = per_row_ndim > max(ndim - len(self.axes), 0)
 
     def prepared(self, cotangent: Any, output: int) -> Any:
         if cotangent is None:
@@ -97,8 +85,9 @@ class _Rows:
         arguments = self.arguments
         if self.has_initial:
             arguments = arguments | {"include_initial": False}
-        if self.axis_name and self.has_grown:
-            arguments = arguments | {self.axis_name: self.axes}
+        place = axis_number(self.op)
+        if place is not None and any(p.kind == "per_row" for p in self.op.parameters):
+            arguments = arguments | {self.op.parameters[place].name: self.axes}
         return list(arguments.values())
 
     def _along(self, tensor: Any, part: int | slice) -> Any:
@@ -106,8 +95,10 @@ class _Rows:
         return tensor[tuple(part if axis in self.axes else slice(None) for axis in every)]
 
 
-def _listed(integers: Any) -> list[int]:
+def _listed(_: str, integers: Any) -> tuple[int, ...]:
     """A Shape or Axes argument, in any form that an op has taken."""
+    if type(integers) is int:
+        return (integers,)
     if isinstance(integers, Tensor):
         integers = integers.tolist()
-    return [int(number) for number in np.ravel(integers)]
+    return tuple(int(number) for number in np.ravel(integers))

@@ -34,7 +34,7 @@ class Parameter:
     takes_none: bool  # Not counting an axis or a seed, whose own type holds None.
     is_variadic: bool  # It is written `*name: Tensor`, and is given as one list.
 
-    @property
+    @functools.cached_property
     def is_array(self) -> bool:
         return self.kind in ARRAY_KINDS
 
@@ -133,7 +133,7 @@ class Operation:
     def is_formula(self) -> bool:
         return self.form in ("map", "rows", "indexed")
 
-    @property
+    @functools.cached_property
     def has_out(self) -> bool:
         return self.form != "native" and not self.returns_list
 
@@ -212,8 +212,17 @@ class Operation:
     def _has_list_as_array(self, arguments: Sequence[Any]) -> bool:
         return any(type(arguments[number]) in (list, tuple) for number in self.array_numbers)
 
+    @functools.cached_property
+    def _defaults_after(self) -> dict[int, tuple[Any, ...]]:
+        """For each number of positional arguments that is a whole call."""
+        rests = {count: self.parameters[count:] for count in range(self.positional_count + 1)}
+        whole = {n: rest for n, rest in rests.items() if not any(p.is_required for p in rest)}
+        return {count: tuple(p.default for p in rest) for count, rest in whole.items()}
+
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
         """A call's arguments in the order of the parameters, with the defaults filled in."""
+        if not keywords and (defaults := self._defaults_after.get(len(positional))) is not None:
+            return (*positional, *defaults)
         if len(positional) > self.positional_count:
             limit = f"at most {self.positional_count} positional argument(s)"
             raise TypeError(f"{self.name}: takes {limit}, not {len(positional)}")

@@ -1,11 +1,10 @@
 """Which axes of a call are its rows, by the runtime's own rule in csrc/core/row_rule.h."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _core
-from ._checked import Checks
 from ._operation import Operation
 
 Shape = tuple[Any, ...]  # Its lengths may be symbols.
@@ -34,14 +33,20 @@ def keeps_axes(op: Operation, arguments: Sequence[Any]) -> bool:
 
 
 def rows_of(
-    op: Operation, arguments: Sequence[Any], shapes: Mapping[int, Shape], checks: Checks
+    op: Operation,
+    arguments: Sequence[Any],
+    shapes: Mapping[int, Shape],
+    integers: Callable[[str, Any], Shape],
 ) -> Rows:
-    """`shapes` has, by number, those of the arrays and the Shapes among the arguments."""
+    """`shapes` has, by number, those of the arrays and the Shapes among the arguments.
+
+    `integers` takes a parameter's name and its argument, and gives that as a tuple.
+    """
     per_row = [shape for n, shape in shapes.items() if op.parameters[n].kind == "per_row"]
     others = [shape for n, shape in shapes.items() if op.parameters[n].kind != "per_row"]
     place = axis_number(op)
     axis = () if op.form != "rows" else -1 if place is None else arguments[place]
-    axes = None if axis is None else tuple(map(int, checks.integers("axis", axis)))
+    axes = None if axis is None else tuple(map(int, integers("axis", axis)))
     elements = broadcast_shapes(*others)
     return Rows(*_core._row_rule(op.name, elements, per_row, axes, op.scans, broadcast_shapes))
 

@@ -81,7 +81,7 @@ AT(Variable, size, 0);
 AT(Variable, dtype, 4);
 AT(Variable, per_row, 5);
 
-static_assert(sizeof(Step) == 56);
+static_assert(sizeof(Step) == 64);
 AT(Step, size, 0);
 AT(Step, action, 4);
 AT(Step, reduction, 5);
@@ -93,6 +93,7 @@ AT(Step, outputs, 24);
 AT(Step, map, 32);
 AT(Step, map_lines, 40);
 AT(Step, is_uniform, 48);
+AT(Step, sum_lines, 56);
 
 static_assert(sizeof(RowProgram) == 32);
 AT(RowProgram, size, 0);

@@ -103,6 +103,15 @@ constexpr Step map(Numbers inputs, Numbers outputs) {
   return made;
 }
 
+// A map whose one result is only summed.
+template <class Formula, class Sum>
+constexpr Step terms(Numbers inputs, Numbers outputs) {
+  Step made = map<Formula>(inputs, outputs);
+  made.sum_lines = Loop<Formula>::template sum_lines<Sum>;
+  made.is_uniform = Loop<Formula>::kIsUniform;
+  return made;
+}
+
 template <Reduction reduction, int32_t input, int32_t output>
 constexpr Step fold() {
   return step(Action::fold, in<input>, out<output>, reduction);

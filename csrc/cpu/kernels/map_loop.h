@@ -6,6 +6,7 @@
 #include "core/kernel.h"
 #include "cpu/kernels/half_conversions.h"
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/sum_order.h"
 #include "math/paths.h"
 #include "math/tuple.h"
 
@@ -309,6 +310,40 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
       const Pointers at{{outputs[R].data + line * outputs[R].stride...},
                         {inputs[I].data + line * inputs[I].stride...}};
       compute_run(formula, LinePointers{at, {load<Inputs>(at.inputs[I], 0)...}}, length);
+    }
+  }
+
+  template <class Sum>
+  [[gnu::noinline]] static Sum run_rounds(const Prepared& given, const LinePointers& line,
+                                          int64_t first, int64_t rounds) {
+    if (!is_one_chain(rounds)) {
+      const int64_t half = first_half_of(rounds), second = first + half * kRoundBytes / sizeof(Sum);
+      const Sum early = run_rounds<Sum>(given, line, first, half);
+      return early + run_rounds<Sum>(given, line, second, rounds - half);
+    }
+    const Prepared formula = given;
+    const LinePointers at = line;
+    const auto term = [&](int64_t index) OPWEAVE_LAMBDA {
+      return formula.map(at.template input<I, Inputs>(index)...);
+    };
+    return sum_of_chain<Sum>(term, first, rounds);
+  }
+
+  template <class Sum>
+  static void sum_lines(const View* totals, const View* inputs, int64_t lines, int64_t length,
+                        const Value* attributes) {
+    constexpr int64_t kLanes = kRoundBytes / sizeof(Sum);
+    const Prepared formula = prepared<Formula>(attributes);
+    for (int64_t line = 0; line < lines; ++line) {
+      const Pointers starts{{}, {inputs[I].data + line * inputs[I].stride...}};
+      const LinePointers at{starts, {load<Inputs>(starts.inputs[I], 0)...}};
+      Sum rest = math::Sum<Sum>::identity();
+      for (int64_t i = length / kLanes * kLanes; i < length; ++i) {
+        rest += formula.map(at.template input<I, Inputs>(i)...);
+      }
+      const Sum total =
+          length < kLanes ? rest : run_rounds<Sum>(formula, at, 0, length / kLanes) + rest;
+      store(totals->data, line, total);
     }
   }
 

@@ -1,4 +1,5 @@
 // Folds a tile into a total for each of its rows. Compiled once for each instruction set.
+#include "cpu/kernels/sum_order.h"
 #include "cpu/rows/searches.h"
 #include "cpu/rows/totals.h"
 
@@ -13,8 +14,7 @@ struct Folding {
   using Total = typename Fold::Total;
   static constexpr bool is_scaled = requires { &Fold::combine_few; };
   // Fixed by the dtype and not by the vector width, so every instruction set adds in one order.
-  static constexpr int64_t kLanes = is_scaled ? 16 : kVectorizedBytes / sizeof(Total);
-  static constexpr int64_t kMostSteps = 16;  // In a chain.
+  static constexpr int64_t kLanes = is_scaled ? 16 : kRoundBytes / sizeof(Total);
 
   static OPWEAVE_INLINE Total at(const void* run, int64_t index) {
     if constexpr (requires { &Fold::of; }) {
@@ -48,7 +48,7 @@ struct Folding {
     }
   }
 
-  // A round has an element for each lane, and a step is four rounds.
+  // In the order of cpu/kernels/sum_order.h.
   [[gnu::noinline]] static Total fold_rounds(const T* run, int64_t rounds) {
     alignas(64) char memory[kLanes * sizeof(Total)];
     const Totals<Total> lanes{memory, kLanes};
@@ -72,13 +72,12 @@ struct Folding {
 
   template <auto fold_chain>
   static OPWEAVE_INLINE Total fold_tree(const T* run, int64_t rounds) {
-    return rounds / 4 <= kMostSteps ? fold_chain(run, rounds)
-                                    : fold_halves<fold_chain>(run, rounds);
+    return is_one_chain(rounds) ? fold_chain(run, rounds) : fold_halves<fold_chain>(run, rounds);
   }
 
   template <auto fold_chain>
   [[gnu::noinline]] static Total fold_halves(const T* run, int64_t rounds) {
-    const int64_t half = rounds / 8 * 4;
+    const int64_t half = first_half_of(rounds);
     const Total first = fold_tree<fold_chain>(run, half);
     return Fold::combine(first, fold_tree<fold_chain>(run + half * kLanes, rounds - half));
   }

@@ -36,7 +36,7 @@ struct Survey {
   explicit Survey(const RowPlan& plan);
 
   int element_passes = 0;
-  int maps = 0;  // Over elements, and without repeats.
+  int maps = 0;  // Over elements, without repeats and those that are run with a sum.
   bool only_folds = true;
   bool has_rare_rows = false;
   bool searches = false;  // For the position of an extreme, which takes a second reading.
@@ -79,7 +79,7 @@ Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
 void Survey::note_step(const RowPlan& plan, const Step& step) {
   only_folds &= step.action == Action::fold;
   searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
-  maps += step.action == Action::map && !step.is_repeat;
+  maps += step.action == Action::map && !step.is_repeat && !step.sum_lines;
   if (is_shift(step) || step.action == Action::gather)
     moved_bytes += itemsize(plan.variable(step.inputs[0]).dtype);
   // An operand that is read elsewhere needs no tile, and nor does a shift's start.
@@ -174,7 +174,8 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
         plan.maps_by_lines ? capacity * each / (each - survey.uniform_bytes) : capacity;
     const int64_t width = plan.blocks.size() < plan.blocks.period() ? 1 : room / plan.blocks.size();
     plan.groups = cut(rows, kept_run, groups_in_runs, std::min(width, kMostRows));
-    plan.may_have_gaps = survey.only_folds || plan.blocks.size() >= 128;
+    plan.sums_by_lines = plan.blocks.size() >= 128;
+    plan.may_have_gaps = survey.only_folds || plan.sums_by_lines;
     return;
   }
 
@@ -328,6 +329,7 @@ void place_variables(RowPlan& plan, const Survey& survey) {
     const int64_t size = itemsize(plan.variable(i).dtype);
     Placement& placement = plan.placements[i];
     placement.output = placement.host = -1;
+    placement.summed_map = nullptr;
     placement.tile_step = plan.keeps && is_worth_keeping(i) ? padded(tile * size) : 0;
     const int64_t one_tile = survey.uses[i].has_tile() ? tile * size : 0;
     placement.tile = take(placement.tile_step ? placement.tile_step * blocks : one_tile);
@@ -335,6 +337,7 @@ void place_variables(RowPlan& plan, const Survey& survey) {
 
   for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
     if (step.action == Action::store) plan.placements[step.inputs[0]].output = step.outputs[0];
+    if (step.sum_lines && plan.sums_by_lines) plan.placements[step.outputs[0]].summed_map = &step;
     if ((step.action != Action::fold && step.action != Action::scan) || step.is_repeat) continue;
     Placement& placement = plan.placements[step.outputs[0]];
     if (step.action == Action::fold) {

@@ -54,8 +54,9 @@ struct Placement {
   int64_t state_bytes;
   const FoldLoops* fold;
   const ScanLoops* scan;
-  int output;  // One that stores it, or -1.
-  int host;    // An output in whose memory it is kept, or -1.
+  const Step* summed_map;  // The one that writes it, if that is run with its sum.
+  int output;              // One that stores it, or -1.
+  int host;                // An output in whose memory it is kept, or -1.
 };
 
 struct RowPlan {
@@ -89,6 +90,7 @@ struct RowPlan {
   Cuts blocks;
   bool may_have_gaps;          // Lines are long enough to be worth a call each.
   bool maps_by_lines = false;  // And a loop each, which need not have per-row values repeated.
+  bool sums_by_lines = false;  // A map that only feeds a sum is run with that.
 
   double bytes;  // How much work it is.
   int threads;

@@ -92,8 +92,12 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
       if (step.action == Action::fold) {
         const FoldLoops& loops = *placement_of(step).fold;
         const PairwiseTree tree = tree_of(step);
-        loops.fold[orientation](tree.leaf(leaves), lines_of(step.inputs[0]),
-                                patch_.positions.begin);
+        if (const Step* map = plan_.placements[step.inputs[0]].summed_map) {
+          sum_lines(*map, tree.leaf(leaves));
+        } else {
+          loops.fold[orientation](tree.leaf(leaves), lines_of(step.inputs[0]),
+                                  patch_.positions.begin);
+        }
         const char* totals = tree.carry(leaves);
         is_settled = is_settled && loops.is_settled && loops.is_settled(totals, rows);
       } else if (step.action == Action::scan) {
@@ -107,7 +111,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
         if (&step == skimmed) break;
         const View out = output(step.outputs[0]);
         loops.scan[orientation](state, tile, patch_.positions.begin, out.data, out.stride);
-      } else {
+      } else if (!step.sum_lines || !plan_.sums_by_lines) {
         run_step(step);
         is_settled &= step.action != Action::store;
       }
@@ -193,14 +197,25 @@ void RowWorker::map(const Step& step) {
   }
 }
 
-void RowWorker::map_lines(const Step& step) {
-  StepValues<View> inputs(step.input_count);
-  StepValues<View> outputs(step.output_count);
+void RowWorker::find_lines(const Step& step, View* inputs) {
   for (int i = 0; i < step.input_count; ++i) {
     const int variable = step.inputs[i];
     inputs[i] =
         step.is_uniform[i] ? View{values_of(variable), itemsize_of(variable)} : input(variable);
   }
+}
+
+void RowWorker::sum_lines(const Step& map, char* totals) {
+  StepValues<View> inputs(map.input_count);
+  find_lines(map, inputs.data());
+  const View sums{totals, 0};
+  map.sum_lines(&sums, inputs.data(), patch_.lines(), patch_.length(), plan_.job.attributes.data());
+}
+
+void RowWorker::map_lines(const Step& step) {
+  StepValues<View> inputs(step.input_count);
+  StepValues<View> outputs(step.output_count);
+  find_lines(step, inputs.data());
   for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
 
   const Value* attributes = plan_.job.attributes.data();

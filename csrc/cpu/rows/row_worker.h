@@ -84,7 +84,9 @@ class RowWorker {
 
   void run_step(const Step& step);
   void map(const Step& step);
+  void find_lines(const Step& step, View* inputs);
   void map_lines(const Step& step);
+  void sum_lines(const Step& map, char* totals);
   void number_positions(const Step& step);
   void shift(const Step& step);
 

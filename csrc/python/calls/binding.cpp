@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "python/calls/refusals.h"
+#include "python/exchange/numpy.h"
 
 namespace opweave::python {
 namespace {
@@ -99,10 +100,8 @@ PyObject* define_named_tuple(py::module_& module, const char* name, const char* 
   return type.release().ptr();
 }
 
-PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
-                           PyObject* keywords) {
-  if (!PyErr_ExceptionMatches(PyExc_TypeError)) return nullptr;
-  py::error_already_set refusal;
+PyObject* call_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
+                          PyObject* keywords) {
   return guarded(nullptr, [&]() -> PyObject* {
     static PyObject* call = nullptr;
     if (call == nullptr) {
@@ -113,12 +112,26 @@ PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t co
     arguments.push_back(name.ptr());
     const Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
     for (Py_ssize_t i = 0; i < count + keyword_count; ++i) arguments.push_back(given[i]);
-    PyObject* result = PyObject_Vectorcall(call, arguments.begin(), count + 1, keywords);
-    if (result != Py_NotImplemented) return result;
-    Py_DECREF(result);
-    refusal.restore();
-    return nullptr;
+    return PyObject_Vectorcall(call, arguments.begin(), count + 1, keywords);
   });
+}
+
+PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
+                           PyObject* keywords) {
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) return nullptr;
+  py::error_already_set refusal;
+  PyObject* result = call_as_foreign(op, given, count, keywords);
+  if (result != Py_NotImplemented) return result;
+  Py_DECREF(result);
+  refusal.restore();
+  return nullptr;
+}
+
+void note_if_foreign(PyObject* first) {
+  const bool is_array = py::hasattr(py::type::handle_of(first), "__dlpack__");
+  if (!is_array || as_tensor(first) || is_numpy_array(first)) return;
+  Py_INCREF(Py_TYPE(first));
+  Py_XDECREF(std::exchange(foreign_type, Py_TYPE(first)));
 }
 
 void export_function(py::module_& module, PyMethodDef& method) {

@@ -134,13 +134,27 @@ Tensor with_out(const Operand& x, const Operand& y, const Tensor* out) {
 // Takes any namespace off the method's name.
 void export_function(py::module_& module, PyMethodDef& method);
 
+// NotImplemented unless an adapter has a use for the call.
+PyObject* call_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
+                          PyObject* keywords);
+
 // For a call that has just failed. If that was for another library's arrays, its adapter makes the
 // call, and otherwise the error stays. So a call on tensors pays nothing for those.
 PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
                            PyObject* keywords);
 
+// The type of such arrays that an op last got first. A refusal takes longer than a small op.
+inline PyTypeObject* foreign_type = nullptr;
+void note_if_foreign(PyObject* first);
+
 template <class Op>
 PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
+  const bool has_array_first = Op::kTakesArrayFirst && count > 0;
+  if (has_array_first && Py_TYPE(given[0]) == foreign_type) [[unlikely]] {
+    PyObject* result = call_as_foreign(Op::kName, given, count, keywords);
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+  }
   PyObject* result = guarded(Op::kName, [&] {
     static constexpr Parameters parameters{Op::kParameters, Op::kPositionalOnly, Op::kPositional};
     PyObject* values[std::size(Op::kParameters)] = {};
@@ -153,7 +167,10 @@ PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject*
       return Op::call(Arguments(parameters, values, given, count, keywords));
     }
   });
-  return result ? result : retry_as_foreign(Op::kName, given, count, keywords);
+  if (result) return result;
+  result = retry_as_foreign(Op::kName, given, count, keywords);
+  if (result && has_array_first) note_if_foreign(given[0]);
+  return result;
 }
 
 template <class Op>

@@ -79,7 +79,7 @@ def _row_cores(
     """As above. A task gets those axes last, so `arguments` and `arrays` are changed to suit."""
     elements = [n for n in arrays if op.parameters[n].kind != "per_row"]
     shapes = {number: _outline(array).shape for number, array in arrays.items()}
-    full, axes = rows_of(op, arguments, shapes, Outliner().checks_of(op.name))
+    full, axes = rows_of(op, arguments, shapes, Outliner().checks_of(op.name).integers)
     if (place := axis_number(op)) is not None and arguments[place] is not None:
         arguments[place] = _last(len(axes)) if op.parameters[place].kind == "axes" else -1
     # With fewer axes than the per-row operands imply, a chunk of one row would be refused.

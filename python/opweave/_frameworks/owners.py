@@ -75,9 +75,13 @@ def holds_foreign(values: Iterable[Any]) -> bool:
     return any(
         holds_foreign(value)
         if isinstance(value, list | tuple)
-        else owner_of(value) not in (None, NUMPY, OPWEAVE) or library_of(value)
+        else adapts(value) or library_of(value)
         for value in values
     )
+
+
+def adapts(value: object) -> bool:
+    return owner_of(value) not in (None, NUMPY, OPWEAVE)
 
 
 def owner_of(value: object) -> Framework | None:

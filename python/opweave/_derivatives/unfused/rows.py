@@ -29,7 +29,7 @@ class RowLayout:
             for number, (p, argument) in enumerate(pairs)
             if p.is_array or p.kind == "shape"
         }
-        rows = rows_of(op, arguments, shapes, checks)
+        rows = rows_of(op, arguments, shapes, checks.integers)
         self.full, self.axes, self.lengths, self.rows = *rows, rows.lengths, rows.outer
         self.count = math.prod(self.lengths)
         self.keepdims = keeps_axes(op, arguments)
