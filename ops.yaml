@@ -6619,11 +6619,10 @@ ops:
     compose: |
       x = primitives.widened(input)
       rows = x if x.ndim > 0 else reshape(x, (1,))
-      norms = (
-          primitives.length(rows, axis=axis, keepdims=True) if p == 2
-          else linalg.vector_norm(rows, axis=axis, keepdims=True, ord=p)
+      y = (
+          primitives.unit_rows(rows, eps, axis=axis) if p == 2
+          else rows / clip(linalg.vector_norm(rows, axis=axis, keepdims=True, ord=p), eps)
       )
-      y = rows / clip(norms, eps)
       y if x.ndim > 0 and x.dtype == input.dtype else astype(reshape(y, x.shape), input.dtype)
     reference: >
       input / np.maximum(np.linalg.vector_norm(input, axis=axis, keepdims=True, ord=p), eps)
@@ -6668,6 +6667,38 @@ ops:
 
       >>> primitives.length(asarray([3e200, 4e200]))
       Tensor(5.e+200, dtype=float64)
+
+  primitives.unit_rows:
+    group: normalization
+    signature: "(x, eps: float = 1e-12, /, *, axis: Axes = -1)"
+    dtypes: [float32, float64]
+    formula: x / clip(primitives.length(x), eps)
+    tolerance: {ulp: 8, absolute: 1e-37, reason: it divides by a rounded length}
+    parameters:
+      eps: The least that a row is divided by.
+    returns: A tensor of the shape of `x`.
+    doc: |
+      Divide each row by its Euclidean length, for `nn.normalize`.
+
+      >>> primitives.unit_rows(asarray([3.0, -4.0]))
+      Tensor([ 0.6, -0.8], dtype=float64)
+
+  primitives.cosines:
+    group: normalization
+    signature: "(x1, x2, eps: float = 1e-8, /, *, axis: Axis = -1)"
+    dtypes: [float32, float64]
+    formula: sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
+    scale: 1
+    tolerance: 16
+    gradient_tolerance: {ulp: 64, absolute: 1e-6, reason: its terms cancel for parallel rows}
+    parameters:
+      eps: The least length that a row counts as having.
+    returns: A tensor without the axis.
+    doc: |
+      Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
+
+      >>> primitives.cosines(asarray([3.0, 4.0]), asarray([2.0, 0.0]))
+      Tensor(0.6, dtype=float64)
 
   primitives.widened:
     group: normalization
@@ -7039,9 +7070,9 @@ ops:
     dtypes: [floats]
     autocast: float32
     compose: |
-      a, b = broadcast_arrays(primitives.widened(x1), primitives.widened(x2))
-      terms = nn.normalize(a, axis=axis, eps=eps) * nn.normalize(b, axis=axis, eps=eps)
-      cosines = sum(terms, axis=axis) if terms.ndim > 0 else terms
+      a = primitives.widened(x1)
+      rows = reshape(a, (1,)) if a.ndim == 0 and x2.ndim == 0 else a
+      cosines = primitives.cosines(rows, primitives.widened(x2), eps, axis=axis)
       astype(cosines, result_type(x1, x2), copy=False)
     reference: >
       np.sum(x1 * x2, axis) / np.maximum(np.linalg.vector_norm(x1, axis=axis), eps)
@@ -8029,64 +8060,110 @@ ops:
       >>> nn.max_pool1d(asarray([[1.0, 5.0, 4.0, 2.0]]), 2, return_indices=True)
       (Tensor([[5., 4.]], dtype=float64), Tensor([[1, 2]], dtype=int64))
 
+  primitives.window_means:
+    group: pooling
+    signature: >
+      (x: [..., H, W], height: int, width: int, kh: int, kw: int, sh: int, sw: int,
+       ph: int, pw: int, counts_padding: bool, divisor: int = 0, /) -> y[..., height, width]
+    dtypes: [float32, float64]
+    formula: |
+      row[j, b] = j * sh + b - ph
+      column[k, c] = k * sw + c - pw
+      total[j, k] = sum(
+          x[row[j, b], column[k, c]]
+          for b in range(kh) if 0 <= row[j, b] < H
+          for c in range(kw) if 0 <= column[k, c] < W
+      )
+      rh = ph if counts_padding else 0
+      rw = pw if counts_padding else 0
+      rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+      columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+      y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+    samples:
+      - height=2, width=18, kh=2, kw=3, sh=1, sw=2, ph=1, pw=1, counts_padding=True, divisor=3
+      - height=1, width=1, kh=2, kw=3, sh=1, sw=1, ph=1, pw=1, counts_padding=True, divisor=0
+    scale: np.max(np.abs(x), initial=0)
+    tolerance: *few_hundred_terms
+    parameters:
+      x: A stack of images.
+      height width: The number of windows along each axis.
+      kh kw: The lengths of a window.
+      sh sw: The distances between windows.
+      ph pw: How far the first window starts before each axis.
+      counts_padding: Whether that much counts as zeros on both sides.
+      divisor: Unless it is 0, what each sum is divided by.
+    doc: |
+      Take the mean of each window of an image, for `nn.avg_pool`.
+
+      >>> primitives.window_means(asarray([[1.0, 5.0, 4.0, 0.0]]), 1, 2, 1, 2, 1, 2, 0, 0, True)
+      Tensor([[3., 2.]], dtype=float64)
+
   nn.avg_pool:
     group: pooling
     signature: >
-      (input, kernel_size: int, stride: int, padding: int = 0, axis: int = -1, *,
-       ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = None)
+      (input, kernel_size: Shape, stride: Shape, padding: Shape, ceil_mode: bool = False,
+       count_include_pad: bool = True, divisor_override: int = None)
     dtypes: [floats]
     compose: |
-      along = axis_index(axis, input.ndim)
-      n = input.shape[along]
-      assert kernel_size > 0 and stride > 0, "kernel_size and stride must be positive"
-      assert 0 <= padding <= kernel_size // 2, "padding must be from 0 to half of the kernel"
+      rank = len(kernel_size)
+      assert 1 <= rank <= min(input.ndim, 3), f"cannot pool {rank} axes of shape {input.shape}"
+      assert (len(stride), len(padding)) == (rank,) * 2, (
+          f"stride and padding must each be {rank} integer(s)"
+      )
+      assert min(kernel_size + stride) > 0, "kernel_size and stride must be positive"
       assert divisor_override is None or divisor_override != 0, "divisor_override cannot be 0"
-      room = n + 2 * padding - kernel_size + (stride - 1 if ceil_mode else 0)
-      assert n > 0 and room >= 0, f"no window of {kernel_size} fits in a length of {n}"
-      count = min(room, n + padding - 1) // stride + 1
-      starts = arange(count, device=input.device)[:, None] * stride - padding
-      taps = starts + arange(kernel_size, device=input.device)
+      batch = input.shape[:-rank]
+      units = (1,) * (3 - rank)
+      n = units + input.shape[-rank:]
+      k = units + kernel_size
+      s = units + stride
+      p = (0,) * (3 - rank) + padding
+      assert min([min(p[i], k[i] // 2 - p[i]) for i in range(3)]) >= 0, (
+          f"padding {padding} must be from 0 to half of the kernel {kernel_size}"
+      )
+      room = [n[i] + 2 * p[i] - k[i] + (s[i] - 1 if ceil_mode else 0) for i in range(3)]
+      counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
+      assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
       x = primitives.widened(input)
-      whole = ones(taps.shape, dtype=x.dtype, device=x.device)
-      sums = primitives.resample_along(x, where(taps < n, taps, -1), whole, along)
-      reach = padding if count_include_pad else 0
-      sizes = clip(starts + kernel_size, max=n + reach) - clip(starts, -reach)
-      divisors = reshape(astype(sizes, x.dtype), (count, *[1] * (x.ndim - 1 - along)))
-      means = sums / divisors if divisor_override is None else sums / divisor_override
-      astype(means, input.dtype, copy=False)
+      planes = primitives.window_means(
+          x if rank > 1 else x[..., None, :], counts[1], counts[2], k[1], k[2], s[1], s[2],
+          p[1], p[2], count_include_pad, 0 if divisor_override is None else divisor_override,
+      )
+      # The windows of a volume are then joined along its depth.
+      means = planes if rank < 3 else primitives.window_means(
+          reshape(planes, (*batch, n[0], prod(counts[1:]))), counts[0], prod(counts[1:]),
+          k[0], 1, s[0], 1, p[0], 0, count_include_pad, 0 if divisor_override is None else 1,
+      )
+      shaped = means if rank == 2 else reshape(means, batch + counts[-rank:])
+      shaped if shaped.dtype == input.dtype else astype(shaped, input.dtype)
     reference: >
       (np.mean if count_include_pad else np.nanmean)(
         np.lib.stride_tricks.sliding_window_view(
-          np.pad(
-            input.swapaxes(axis, -1), [(0, 0)] * (input.ndim - 1) + [(padding, padding)],
-            constant_values=0 if count_include_pad else np.nan,
-          ), kernel_size, -1,
-        )[..., ::stride, :], -1,
-      ).swapaxes(axis, -1)
+          np.pad(input, [(0, 0), padding * 2], constant_values=0 if count_include_pad else np.nan),
+          kernel_size[0], 1,
+        )[:, :: stride[0]], -1,
+      )
     samples:
-      - input=np.resize(input, (2, 4)), kernel_size=3, stride=2, padding=1
+      - input=np.resize(input, (2, 4)), kernel_size=(3,), stride=(2,), padding=(1,)
       - >-
-        input=np.resize(input, (3, 2)), kernel_size=2, stride=1, padding=1, axis=0,
+        input=np.resize(input, (2, 3)), kernel_size=(2,), stride=(1,), padding=(1,),
         count_include_pad=False
     scale: np.abs(input).max()
     tolerance: *few_hundred_terms
     functions: [nn.avg_pool1d, nn.avg_pool2d, nn.avg_pool3d]
     parameters:
-      kernel_size: The length of a window.
-      stride: The distance between windows.
-      padding: How far a window may reach past both ends.
-      axis: The axis to pool.
+      input: A tensor whose last one, two or three axes are pooled.
+      padding: How far a window may reach past both ends of each axis.
       count_include_pad: Whether the padding counts as zeros, or not at all.
       divisor_override: What each sum is divided by, in place of its count.
     returns: >
-      A tensor whose length `n` along `axis` has become
-      `(n + 2 * padding - kernel_size) // stride + 1`.
+      The mean of each window. A length `n` becomes `(n + 2 * padding - kernel) // stride + 1`.
     doc: |
-      Take the mean of each window along one axis.
+      Take the mean of each window.
 
-      `nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` call it for each spatial axis. They take
-      `(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True,
-      divisor_override=None)`, and the default stride is the kernel's size.
+      `nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` take `(input, kernel_size, stride=None,
+      padding=0, ceil_mode=False, count_include_pad=True, divisor_override=None)`. There one integer
+      serves all axes, and the default stride is the kernel's size.
 
       >>> nn.avg_pool1d(asarray([[1.0, 5.0, 4.0, 0.0]]), 2)
       Tensor([[3., 2.]], dtype=float64)
@@ -8399,8 +8476,14 @@ ops:
       totals = sum(kept, axis=1, keepdims=True)
       shares = astype(kept / totals, float64 if input.dtype == float64 else float32)
       sources = where(kept == 0, -1, clip(taps, 0, size - 1))
-      take(input, sources[:, 0], axis=axis) if mode == 'nearest' or mode == 'nearest-exact' else (
-          astype(primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False)
+      is_nearest = mode == 'nearest' or mode == 'nearest-exact'
+      is_repeated = is_nearest and length % size == 0 and pitch == size / length
+      (
+          repeat(input, length // size, axis=axis) if is_repeated
+          else take(input, sources[:, 0], axis=axis) if is_nearest
+          else astype(
+              primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False
+          )
       )
     reference: >
       np.moveaxis(
@@ -8569,7 +8652,7 @@ ops:
       axis: The axis along which the positions count.
     returns: A tensor with a position along `axis` for each row of `sources`.
     doc: |
-      Apply `primitives.resample` along any axis, for `nn.resize` and `nn.avg_pool`.
+      Apply `primitives.resample` along any axis, for `nn.resize`.
 
       >>> primitives.resample_along(asarray([2.0, 4.0]), asarray([[0, 1]]), ones((1, 2)), 0)
       Tensor([6.], dtype=float64)

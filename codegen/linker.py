@@ -94,7 +94,7 @@ class Linker:
         return Op(entry, listed, dimensions, program, None, gradient, batched, shape, dtype)
 
     def _shape_rule(self, entry: Entry, rule: Definition | None, gives: Type) -> Program | None:
-        return rule and compose_shape_rule(entry, rule, gives, self.library)
+        return compose_shape_rule(entry, rule, gives, self.library) if rule else None
 
     def _gradient_of_calls(self, entry: Entry, composition: Composition) -> Gradient:
         ops = {callee.name: self.link(callee) for callee, _ in composition.calls}

@@ -45,6 +45,7 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/layers.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/layers_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/pooling.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/pooling_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/images.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/images_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/optimizers.cpp

@@ -7,7 +7,7 @@ from ..ir.names import Namer, cpp_dtype
 from ..ir.program import Variable
 from ..ir.signature import INPUT_TYPES, NON_FORMULA_TYPES, Default, Parameter, Type
 from .model import Op, Spec
-from .text import WIDTH, in_triple_quotes, quoted
+from .text import WIDTH, quoted
 
 __all__ = [
     "calls_opweave",

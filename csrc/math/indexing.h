@@ -109,42 +109,38 @@ OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, T term, int64
 
 // Keeps a long sum accurate. Every 32 terms it moves them up a level, and so on for each level.
 template <class T, int width = 1>
-class Blocks {
+class Levels {
  public:
-  // Each takes the totals of the lanes from `first` to `last`.
+  // Each takes the number of terms so far, and the totals of the lanes from `first` to `last`.
 
-  OPWEAVE_INLINE bool count() { return ++terms_ % kTerms == 0; }
+  static OPWEAVE_INLINE uint64_t room(uint64_t terms) { return kTerms - terms % kTerms; }
+  static OPWEAVE_INLINE bool is_due(uint64_t terms) { return terms % kTerms == 0; }
 
-  OPWEAVE_INLINE void carry(T* totals, int first = 0, int last = 1) {
+  OPWEAVE_INLINE void carry(uint64_t terms, T* totals, int first = 0, int last = 1) {
     int level = 0;
-    for (; level + 1 < kLevels && held(level) == 0; ++level) add(level, totals, first, last);
-    if (held(level) > 1) add(level, totals, first, last);
+    for (; level + 1 < kLevels && held(terms, level) == 0; ++level) add(level, totals, first, last);
+    if (held(terms, level) > 1) add(level, totals, first, last);
     for (int lane = first; lane < last; ++lane) {
       levels_[level][lane] = totals[lane];
       totals[lane] = math::Sum<T>::identity();
     }
   }
 
-  OPWEAVE_INLINE bool has_any() const { return terms_ >= kTerms; }
+  static OPWEAVE_INLINE bool has_any(uint64_t terms) { return terms >= kTerms; }
 
-  OPWEAVE_INLINE void finish(T* totals, int first = 0, int last = 1) const {
-    for (int level = 0; level < kLevels && terms_ >> kBits * (level + 1); ++level) {
-      if (held(level) > 0) add(level, totals, first, last);
+  OPWEAVE_INLINE void finish(uint64_t terms, T* totals, int first = 0, int last = 1) const {
+    for (int level = 0; level < kLevels && terms >> kBits * (level + 1); ++level) {
+      if (held(terms, level) > 0) add(level, totals, first, last);
     }
   }
-
-  OPWEAVE_INLINE void count(T& total) {
-    if (count()) carry(&total);
-  }
-  OPWEAVE_INLINE void finish(T& total) const { finish(&total); }
 
  private:
   static constexpr int kBits = 5;
   static constexpr int kTerms = 1 << kBits;
   static constexpr int kLevels = 6;  // The last takes any number.
 
-  OPWEAVE_INLINE uint64_t held(int level) const {
-    const uint64_t blocks = terms_ >> kBits * (level + 1);
+  static OPWEAVE_INLINE uint64_t held(uint64_t terms, int level) {
+    const uint64_t blocks = terms >> kBits * (level + 1);
     return level + 1 < kLevels ? blocks % kTerms : blocks;
   }
 
@@ -154,8 +150,21 @@ class Blocks {
     }
   }
 
-  uint64_t terms_ = 0;
   T levels_[kLevels][width];
+};
+
+// For one total.
+template <class T>
+class Blocks {
+ public:
+  OPWEAVE_INLINE void count(T& total) {
+    if (levels_.is_due(++terms_)) levels_.carry(terms_, &total);
+  }
+  OPWEAVE_INLINE void finish(T& total) const { levels_.finish(terms_, &total); }
+
+ private:
+  uint64_t terms_ = 0;
+  Levels<T> levels_;
 };
 
 }  // namespace opweave::nests

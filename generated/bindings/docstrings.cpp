@@ -2754,6 +2754,24 @@ extern const char primitives_length[] =
     "\n"
     "Dtypes: float32, float64.\n";
 
+extern const char primitives_unit_rows[] =
+    "unit_rows(x, eps=1e-12, /, *, axis=-1, out=None)\n--\n\n"
+    "Divide each row by its Euclidean length, for `nn.normalize`.\n"
+    "\n"
+    ">>> primitives.unit_rows(asarray([3.0, -4.0]))\n"
+    "Tensor([ 0.6, -0.8], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
+extern const char primitives_cosines[] =
+    "cosines(x1, x2, eps=1e-08, /, *, axis=-1, out=None)\n--\n\n"
+    "Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.\n"
+    "\n"
+    ">>> primitives.cosines(asarray([3.0, 4.0]), asarray([2.0, 0.0]))\n"
+    "Tensor(0.6, dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
 extern const char primitives_widened[] =
     "widened(x, /, *, out=None)\n--\n\n"
     "Convert a half to float32, so that a composition rounds only once.\n"
@@ -3117,15 +3135,26 @@ extern const char nn_max_pool[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
-extern const char nn_avg_pool[] =
-    "avg_pool(input, kernel_size, stride, padding=0, axis=-1, *, ceil_mode=False, "
-    "count_include_pad=True, divisor_override=None, out=None)\n--\n\n"
-    "Take the mean of each window along one axis.\n"
+extern const char primitives_window_means[] =
+    "window_means(x, height, width, kh, kw, sh, sw, ph, pw, counts_padding, divisor=0, /, *, "
+    "out=None)\n--\n\n"
+    "Take the mean of each window of an image, for `nn.avg_pool`.\n"
     "\n"
-    "`nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` call it for each spatial axis. They "
-    "take\n"
-    "`(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True,\n"
-    "divisor_override=None)`, and the default stride is the kernel's size.\n"
+    ">>> primitives.window_means(asarray([[1.0, 5.0, 4.0, 0.0]]), 1, 2, 1, 2, 1, 2, 0, 0, True)\n"
+    "Tensor([[3., 2.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
+extern const char nn_avg_pool[] =
+    "avg_pool(input, kernel_size, stride, padding, ceil_mode=False, count_include_pad=True, "
+    "divisor_override=None, *, out=None)\n--\n\n"
+    "Take the mean of each window.\n"
+    "\n"
+    "`nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` take `(input, kernel_size, "
+    "stride=None,\n"
+    "padding=0, ceil_mode=False, count_include_pad=True, divisor_override=None)`. There one "
+    "integer\n"
+    "serves all axes, and the default stride is the kernel's size.\n"
     "\n"
     ">>> nn.avg_pool1d(asarray([[1.0, 5.0, 4.0, 0.0]]), 2)\n"
     "Tensor([[3., 2.]], dtype=float64)\n"
@@ -3228,7 +3257,7 @@ extern const char nn_grid_sample[] =
 
 extern const char primitives_resample_along[] =
     "resample_along(x, sources, shares, axis, /, *, out=None)\n--\n\n"
-    "Apply `primitives.resample` along any axis, for `nn.resize` and `nn.avg_pool`.\n"
+    "Apply `primitives.resample` along any axis, for `nn.resize`.\n"
     "\n"
     ">>> primitives.resample_along(asarray([2.0, 4.0]), asarray([[0, 1]]), ones((1, 2)), 0)\n"
     "Tensor([6.], dtype=float64)\n"

@@ -23,6 +23,8 @@ extern const char primitives_rescaled[];
 extern const char nn_running_statistics[];
 extern const char nn_normalize[];
 extern const char primitives_length[];
+extern const char primitives_unit_rows[];
+extern const char primitives_cosines[];
 extern const char primitives_widened[];
 }  // namespace python::docstrings
 
@@ -304,6 +306,41 @@ struct primitives_length {
   }
 };
 
+struct primitives_unit_rows {
+  static constexpr const char* kName = "primitives.unit_rows";
+  static constexpr const char* kParameters[] = {"x", "eps", "axis", "out"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_unit_rows;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<double> eps(arguments, 1, 1e-12);
+    const python::Argument<Axes> axis(arguments, 2, -1);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::primitives_unit_rows(*x, *eps, *axis, *out));
+  }
+};
+
+struct primitives_cosines {
+  static constexpr const char* kName = "primitives.cosines";
+  static constexpr const char* kParameters[] = {"x1", "x2", "eps", "axis", "out"};
+  static constexpr int kPositionalOnly = 3;
+  static constexpr int kPositional = 3;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_cosines;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x1(arguments, 0);
+    const python::Argument<Operand> x2(arguments, 1);
+    const python::Argument<double> eps(arguments, 2, 1e-08);
+    const python::Argument<Axis> axis(arguments, 3, -1);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::primitives_cosines(*x1, *x2, *eps, *axis, *out));
+  }
+};
+
 struct primitives_widened {
   static constexpr const char* kName = "primitives.widened";
   static constexpr const char* kParameters[] = {"x", "out"};
@@ -337,6 +374,8 @@ void bind_normalization_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_running_statistics>(module);
   python::define_op<bindings::nn_normalize>(module);
   python::define_op<bindings::primitives_length>(module);
+  python::define_op<bindings::primitives_unit_rows>(module);
+  python::define_op<bindings::primitives_cosines>(module);
   python::define_op<bindings::primitives_widened>(module);
 }
 

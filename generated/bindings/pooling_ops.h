@@ -9,6 +9,7 @@ namespace opweave {
 
 namespace python::docstrings {
 extern const char nn_max_pool[];
+extern const char primitives_window_means[];
 extern const char nn_avg_pool[];
 extern const char primitives_window_argmax[];
 }  // namespace python::docstrings
@@ -37,29 +38,56 @@ struct nn_max_pool {
   }
 };
 
+struct primitives_window_means {
+  static constexpr const char* kName = "primitives.window_means";
+  static constexpr const char* kParameters[] = {
+      "x", "height", "width", "kh", "kw", "sh", "sw", "ph", "pw", "counts_padding", "divisor",
+      "out"};
+  static constexpr int kPositionalOnly = 11;
+  static constexpr int kPositional = 11;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_window_means;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<int64_t> height(arguments, 1);
+    const python::Argument<int64_t> width(arguments, 2);
+    const python::Argument<int64_t> kh(arguments, 3);
+    const python::Argument<int64_t> kw(arguments, 4);
+    const python::Argument<int64_t> sh(arguments, 5);
+    const python::Argument<int64_t> sw(arguments, 6);
+    const python::Argument<int64_t> ph(arguments, 7);
+    const python::Argument<int64_t> pw(arguments, 8);
+    const python::Argument<bool> counts_padding(arguments, 9);
+    const python::Argument<int64_t> divisor(arguments, 10, 0);
+    const python::Out out(arguments, 11);
+    return out.or_wrap(opweave::primitives_window_means(
+        *x, *height, *width, *kh, *kw, *sh, *sw, *ph, *pw, *counts_padding, *divisor, *out));
+  }
+};
+
 struct nn_avg_pool {
   static constexpr const char* kName = "nn.avg_pool";
   static constexpr const char* kParameters[] = {
-      "input", "kernel_size", "stride", "padding", "axis", "ceil_mode", "count_include_pad",
+      "input", "kernel_size", "stride", "padding", "ceil_mode", "count_include_pad",
       "divisor_override", "out"};
   static constexpr int kPositionalOnly = 0;
-  static constexpr int kPositional = 5;
+  static constexpr int kPositional = 7;
   static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::nn_avg_pool;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> input(arguments, 0);
-    const python::Argument<int64_t> kernel_size(arguments, 1);
-    const python::Argument<int64_t> stride(arguments, 2);
-    const python::Argument<int64_t> padding(arguments, 3, 0);
-    const python::Argument<int64_t> axis(arguments, 4, -1);
-    const python::Argument<bool> ceil_mode(arguments, 5, false);
-    const python::Argument<bool> count_include_pad(arguments, 6, true);
-    const python::Argument<std::optional<int64_t>> divisor_override(arguments, 7, std::nullopt);
-    const python::Out out(arguments, 8);
+    const python::Argument<Shape> kernel_size(arguments, 1);
+    const python::Argument<Shape> stride(arguments, 2);
+    const python::Argument<Shape> padding(arguments, 3);
+    const python::Argument<bool> ceil_mode(arguments, 4, false);
+    const python::Argument<bool> count_include_pad(arguments, 5, true);
+    const python::Argument<std::optional<int64_t>> divisor_override(arguments, 6, std::nullopt);
+    const python::Out out(arguments, 7);
     return out.or_wrap(opweave::nn_avg_pool(
-        *input, *kernel_size, *stride, *padding, *axis, *ceil_mode, *count_include_pad,
-        *divisor_override, *out));
+        *input, *kernel_size, *stride, *padding, *ceil_mode, *count_include_pad, *divisor_override,
+        *out));
   }
 };
 
@@ -101,6 +129,7 @@ struct primitives_window_argmax {
 
 void bind_pooling_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_max_pool>(module);
+  python::define_op<bindings::primitives_window_means>(module);
   python::define_op<bindings::nn_avg_pool>(module);
   python::define_op<bindings::primitives_window_argmax>(module);
 }

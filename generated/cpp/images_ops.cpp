@@ -401,12 +401,21 @@ Tensor nn_resize(
   const auto sources = opweave::where(
       beside(opweave::equal(kept, 0), {input}), -1,
       beside(opweave::clip(taps, 0, checked::subtract(size, 1)), {input}));
+  const auto is_nearest = ((mode == "nearest") || (mode == "nearest-exact"));
+  const auto is_repeated = (
+      is_nearest
+      && (
+          (checked::remainder(length, size) == 0)
+          && (pitch == checked::float_divide(size, length))));
   return deliver(
-      ((mode == "nearest") || (mode == "nearest-exact"))
-      ? beside(opweave::take(input, checked::view(sources, {checked::Slice{}, 0}), axis), {input})
-      : opweave::astype(
-          beside(opweave::primitives_resample_along(input, sources, shares, axis), {input}),
-          input.dtype(), false, std::nullopt),
+      is_repeated ? beside(opweave::repeat(input, checked::quotient(length, size), axis), {input})
+      : (
+          is_nearest
+          ? beside(
+              opweave::take(input, checked::view(sources, {checked::Slice{}, 0}), axis), {input})
+          : opweave::astype(
+              beside(opweave::primitives_resample_along(input, sources, shares, axis), {input}),
+              input.dtype(), false, std::nullopt)),
       out);
 }
 

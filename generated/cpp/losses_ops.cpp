@@ -394,20 +394,12 @@ Tensor nn_cosine_similarity(
   const DType promoted = result_type({x1, x2});
   const Operand typed_x1 = x1.tensor() ? x1 : x1.to_tensor(promoted).item();
   const Operand typed_x2 = x2.tensor() ? x2 : x2.to_tensor(promoted).item();
-  const auto items = checked::exactly(
-      opweave::broadcast_arrays(
-          Tensors{
-              beside(opweave::primitives_widened(typed_x1), {x1, x2}),
-              beside(opweave::primitives_widened(typed_x2), {x1, x2})}),
-      2);
-  const auto a = checked::item(items, 0);
-  const auto b = checked::item(items, 1);
-  const auto terms = opweave::multiply(
-      beside(opweave::nn_normalize(a, 2.0, axis, eps), {x1, x2}),
-      beside(opweave::nn_normalize(b, 2.0, axis, eps), {x1, x2}));
-  const auto cosines = (
-      (checked::length(terms.shape()) > 0)
-      ? beside(opweave::sum(terms, axis, std::nullopt, false), {x1, x2}) : terms);
+  const auto a = beside(opweave::primitives_widened(typed_x1), {x1, x2});
+  const auto rows = (
+      ((checked::length(a.shape()) == 0) && (checked::length(typed_x2.shape()) == 0))
+      ? beside(opweave::reshape(a, Shape{1}, std::nullopt), {x1, x2}) : a);
+  const auto cosines = opweave::primitives_cosines(
+      rows, beside(opweave::primitives_widened(typed_x2), {x1, x2}), eps, axis);
   return deliver(
       opweave::astype(cosines, result_type({typed_x1, typed_x2}), false, std::nullopt), out);
 }

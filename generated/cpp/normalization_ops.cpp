@@ -13,6 +13,8 @@ OPWEAVE_DECLARE_KERNELS(rms_norm)
 OPWEAVE_DECLARE_KERNELS(layer_norm)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
 OPWEAVE_DECLARE_KERNELS(primitives_length)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
+OPWEAVE_DECLARE_KERNELS(primitives_cosines)
 
 namespace definitions {
 
@@ -108,6 +110,22 @@ const OpDefinition primitives_length{
     .name = "primitives.length",
     .dtypes = {DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(primitives_length),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+const OpDefinition primitives_unit_rows{
+    .name = "primitives.unit_rows",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_unit_rows),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+const OpDefinition primitives_cosines{
+    .name = "primitives.cosines",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_cosines),
     .kernel_count = 2,
     .cuda_source = "cuda/normalization.cu",
 };
@@ -430,10 +448,13 @@ Tensor nn_normalize(
   const auto rows = (
       (checked::length(x.shape()) > 0) ? x
       : beside(opweave::reshape(x, Shape{1}, std::nullopt), {input}));
-  const auto norms = (
-      (p == 2) ? beside(opweave::primitives_length(rows, axis, true), {input})
-      : beside(opweave::linalg_vector_norm(rows, axis, true, p), {input}));
-  const auto y = opweave::divide(rows, beside(opweave::clip(norms, eps, std::nullopt), {input}));
+  const auto y = (
+      (p == 2) ? beside(opweave::primitives_unit_rows(rows, eps, axis), {input})
+      : opweave::divide(
+          rows,
+          opweave::clip(
+              beside(opweave::linalg_vector_norm(rows, axis, true, p), {input}), eps,
+              std::nullopt)));
   return deliver(
       ((checked::length(x.shape()) > 0) && checked::same_dtype(x.dtype(), input.dtype())) ? y
       : opweave::astype(
@@ -445,6 +466,17 @@ Tensor nn_normalize(
 Tensor primitives_length(const Operand& x, const Axes& axis, bool keepdims, const Tensor* out) {
   return run_formula(definitions::primitives_length, {
       .sources = {x}, .axes = axis, .keepdims = keepdims, .outs = &out});
+}
+
+Tensor primitives_unit_rows(const Operand& x, double eps, const Axes& axis, const Tensor* out) {
+  return run_formula(definitions::primitives_unit_rows, {
+      .sources = {x}, .attributes = {{eps, DType::float64}}, .axes = axis, .outs = &out});
+}
+
+Tensor primitives_cosines(
+    const Operand& x1, const Operand& x2, double eps, Axis axis, const Tensor* out) {
+  return run_formula(definitions::primitives_cosines, {
+      .sources = {x1, x2}, .attributes = {{eps, DType::float64}}, .axes = axis, .outs = &out});
 }
 
 Tensor primitives_widened(const Operand& x, const Tensor* out) {

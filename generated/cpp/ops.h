@@ -915,6 +915,15 @@ Tensor primitives_length(
     const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
     const Tensor* out = nullptr);
 
+// Divide each row by its Euclidean length, for `nn.normalize`.
+Tensor primitives_unit_rows(
+    const Operand& x, double eps = 1e-12, const Axes& axis = -1, const Tensor* out = nullptr);
+
+// Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
+Tensor primitives_cosines(
+    const Operand& x1, const Operand& x2, double eps = 1e-08, Axis axis = -1,
+    const Tensor* out = nullptr);
+
 // Convert a half to float32, so that a composition rounds only once.
 Tensor primitives_widened(const Operand& x, const Tensor* out = nullptr);
 
@@ -1084,10 +1093,15 @@ std::array<Tensor, 2> nn_max_pool(
     const Operand& input, const Shape& kernel_size, const Shape& stride, const Shape& padding,
     const Shape& dilation, bool ceil_mode = false, std::array<const Tensor*, 2> out = {});
 
-// Take the mean of each window along one axis.
+// Take the mean of each window of an image, for `nn.avg_pool`.
+Tensor primitives_window_means(
+    const Operand& x, int64_t height, int64_t width, int64_t kh, int64_t kw, int64_t sh, int64_t sw,
+    int64_t ph, int64_t pw, bool counts_padding, int64_t divisor = 0, const Tensor* out = nullptr);
+
+// Take the mean of each window.
 Tensor nn_avg_pool(
-    const Operand& input, int64_t kernel_size, int64_t stride, int64_t padding = 0,
-    int64_t axis = -1, bool ceil_mode = false, bool count_include_pad = true,
+    const Operand& input, const Shape& kernel_size, const Shape& stride, const Shape& padding,
+    bool ceil_mode = false, bool count_include_pad = true,
     std::optional<int64_t> divisor_override = std::nullopt, const Tensor* out = nullptr);
 
 // Find the row-major position of each window's first largest element, for `nn.max_pool`.
@@ -1131,7 +1145,7 @@ Tensor nn_grid_sample(
     std::string_view padding_mode = "zeros", std::optional<bool> align_corners = std::nullopt,
     const Tensor* out = nullptr);
 
-// Apply `primitives.resample` along any axis, for `nn.resize` and `nn.avg_pool`.
+// Apply `primitives.resample` along any axis, for `nn.resize`.
 Tensor primitives_resample_along(
     const Operand& x, const Tensor& sources, const Operand& shares, int64_t axis,
     const Tensor* out = nullptr);

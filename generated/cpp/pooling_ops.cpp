@@ -6,6 +6,7 @@
 
 namespace opweave {
 
+OPWEAVE_DECLARE_KERNELS(primitives_window_means)
 OPWEAVE_DECLARE_KERNELS(primitives_window_argmax)
 
 namespace definitions {
@@ -13,6 +14,14 @@ namespace definitions {
 const OpDefinition nn_max_pool{
     .name = "nn.max_pool",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
+const OpDefinition primitives_window_means{
+    .name = "primitives.window_means",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_window_means),
+    .kernel_count = 2,
+    .cuda_source = "cuda/pooling.cu",
 };
 
 const OpDefinition nn_avg_pool{
@@ -147,65 +156,123 @@ std::array<Tensor, 2> nn_max_pool(
   return deliver<2>({values, indices}, out);
 }
 
+Tensor primitives_window_means(
+    const Operand& x, int64_t height, int64_t width, int64_t kh, int64_t kw, int64_t sh, int64_t sw,
+    int64_t ph, int64_t pw, bool counts_padding, int64_t divisor, const Tensor* out) {
+  return run_formula(definitions::primitives_window_means, {
+      .sources = {x}, .attributes = {{height, DType::int64}, {width, DType::int64},
+      {kh, DType::int64}, {kw, DType::int64}, {sh, DType::int64}, {sw, DType::int64},
+      {ph, DType::int64}, {pw, DType::int64}, {counts_padding, DType::bool_},
+      {divisor, DType::int64}}, .outs = &out});
+}
+
 Tensor nn_avg_pool(
-    const Operand& input, int64_t kernel_size, int64_t stride, int64_t padding, int64_t axis,
+    const Operand& input, const Shape& kernel_size, const Shape& stride, const Shape& padding,
     bool ceil_mode, bool count_include_pad, std::optional<int64_t> divisor_override,
     const Tensor* out) {
   definitions::nn_avg_pool.checked(result_type({input}));
-  const auto along = checked::axis_index(axis, checked::length(input.shape()));
-  const auto n = checked::item(input.shape(), along);
-  if (!((kernel_size > 0) && (stride > 0))) {
-    checked::refuse("kernel_size and stride must be positive");
+  const auto rank = checked::length(kernel_size);
+  if (!((1 <= rank) && (rank <= checked::min(Shape{checked::length(input.shape()), 3})))) {
+    checked::refuse("cannot pool ", rank, " axes of shape ", input.shape());
   }
-  if (!((0 <= padding) && (padding <= checked::quotient(kernel_size, 2)))) {
-    checked::refuse("padding must be from 0 to half of the kernel");
+  if (
+      !(
+          Shape{
+              checked::length(stride),
+              checked::length(padding)} == checked::repeated(Shape{rank}, 2))) {
+    checked::refuse("stride and padding must each be ", rank, " integer(s)");
+  }
+  if (!(checked::min(checked::joined<Shape>(kernel_size, stride)) > 0)) {
+    checked::refuse("kernel_size and stride must be positive");
   }
   if (!(checked::is_none(divisor_override) || (checked::given(divisor_override) != 0))) {
     checked::refuse("divisor_override cannot be 0");
   }
-  const auto room = checked::add(
-      checked::subtract(checked::add(n, checked::multiply(2, padding)), kernel_size),
-      ceil_mode ? checked::subtract(stride, 1) : 0);
-  if (!((n > 0) && (room >= 0))) {
-    checked::refuse("no window of ", kernel_size, " fits in a length of ", n);
+  const auto batch = checked::part(
+      input.shape(), checked::Slice{.stop = checked::subtract(0, rank)});
+  const auto units = checked::repeated(Shape{1}, checked::subtract(3, rank));
+  const auto n = checked::joined<Shape>(
+      units, checked::part(input.shape(), checked::Slice{.start = checked::subtract(0, rank)}));
+  const auto k = checked::joined<Shape>(units, kernel_size);
+  const auto s = checked::joined<Shape>(units, stride);
+  const auto p = checked::joined<Shape>(
+      checked::repeated(Shape{0}, checked::subtract(3, rank)), padding);
+  if (
+      !(
+          checked::min(
+              checked::each<Shape>(
+                  checked::range(3),
+                  [&](const auto& i) {
+                      return checked::min(
+                          Shape{
+                              checked::item(p, i),
+                              checked::subtract(
+                                  checked::quotient(checked::item(k, i), 2),
+                                  checked::item(p, i))}); })) >= 0)) {
+    checked::refuse("padding ", padding, " must be from 0 to half of the kernel ", kernel_size);
   }
-  const auto count_ = checked::add(
-      checked::quotient(
-          checked::min(Shape{room, checked::subtract(checked::add(n, padding), 1)}), stride),
-      1);
-  const auto starts = opweave::subtract(
-      opweave::multiply(
-          checked::view(
-              opweave::arange(count_, std::nullopt, 1, std::nullopt, input.device()),
-              {checked::Slice{}, checked::NewAxis()}),
-          stride),
-      padding);
-  const auto taps = opweave::add(
-      starts, opweave::arange(kernel_size, std::nullopt, 1, std::nullopt, input.device()));
+  const auto room = checked::each<Shape>(
+      checked::range(3),
+      [&](const auto& i2) {
+          return checked::add(
+              checked::subtract(
+                  checked::add(checked::item(n, i2), checked::multiply(2, checked::item(p, i2))),
+                  checked::item(k, i2)),
+              ceil_mode ? checked::subtract(checked::item(s, i2), 1) : 0); });
+  const auto counts = checked::each<Shape>(
+      checked::range(3),
+      [&](const auto& i3) {
+          return checked::add(
+              checked::quotient(
+                  checked::min(
+                      Shape{
+                          checked::item(room, i3),
+                          checked::subtract(
+                              checked::add(checked::item(n, i3), checked::item(p, i3)), 1)}),
+                  checked::item(s, i3)),
+              1); });
+  if (!(checked::min(checked::joined<Shape>(counts, n)) > 0)) {
+    checked::refuse("no window of ", kernel_size, " fits in shape ", input.shape());
+  }
   const auto x = beside(opweave::primitives_widened(input), {input});
-  const auto whole = opweave::ones(taps.shape(), x.dtype(), x.device());
-  const auto sums = beside(
-      opweave::primitives_resample_along(
-          x, beside(opweave::where(beside(opweave::less(taps, n), {input}), taps, -1), {input}),
-          whole, along),
+  const auto planes = beside(
+      opweave::primitives_window_means(
+          (rank > 1) ? x
+          : checked::view(x, {checked::Ellipsis(), checked::NewAxis(), checked::Slice{}}),
+          checked::item(counts, 1), checked::item(counts, 2), checked::item(k, 1),
+          checked::item(k, 2), checked::item(s, 1), checked::item(s, 2), checked::item(p, 1),
+          checked::item(p, 2), count_include_pad,
+          checked::is_none(divisor_override) ? 0 : checked::given(divisor_override)),
       {input});
-  const auto reach = (count_include_pad ? padding : 0);
-  const auto sizes = opweave::subtract(
-      opweave::clip(
-          beside(opweave::add(starts, kernel_size), {input}), std::nullopt, checked::add(n, reach)),
-      beside(opweave::clip(starts, checked::subtract(0, reach), std::nullopt), {input}));
-  const auto divisors = opweave::reshape(
-      beside(opweave::astype(sizes, x.dtype(), true, std::nullopt), {input}),
-      checked::joined<Shape>(
-          count_,
-          checked::repeated(
-              Shape{1},
-              checked::subtract(checked::subtract(checked::length(x.shape()), 1), along))),
-      std::nullopt);
   const auto means = (
-      checked::is_none(divisor_override) ? beside(opweave::divide(sums, divisors), {input})
-      : beside(opweave::divide(sums, checked::given(divisor_override)), {input}));
-  return deliver(opweave::astype(means, input.dtype(), false, std::nullopt), out);
+      (rank < 3) ? planes
+      : opweave::primitives_window_means(
+          beside(
+              opweave::reshape(
+                  planes,
+                  checked::joined<Shape>(
+                      batch, checked::item(n, 0),
+                      checked::prod(checked::part(counts, checked::Slice{.start = 1}))),
+                  std::nullopt),
+              {input}),
+          checked::item(counts, 0),
+          checked::prod(checked::part(counts, checked::Slice{.start = 1})), checked::item(k, 0), 1,
+          checked::item(s, 0), 1, checked::item(p, 0), 0, count_include_pad,
+          checked::is_none(divisor_override) ? 0 : 1));
+  const auto shaped = (
+      (rank == 2) ? means
+      : beside(
+          opweave::reshape(
+              means,
+              checked::joined<Shape>(
+                  batch,
+                  checked::part(counts, checked::Slice{.start = checked::subtract(0, rank)})),
+              std::nullopt),
+          {input}));
+  return deliver(
+      checked::same_dtype(shaped.dtype(), input.dtype()) ? shaped
+      : beside(opweave::astype(shaped, input.dtype(), true, std::nullopt), {input}),
+      out);
 }
 
 Tensor primitives_window_argmax(

@@ -33,7 +33,8 @@ struct primitives_resample_Loops_ {
         [[maybe_unused]] const int64_t f0 = f_strip.begin;
         prefetch_ahead(y, f_strip, o, f_strip.begin);
         alignas(64) T sum[kStrip];
-        StripBlocks<T, kStrip> sum_blocks(f_strip, f0);
+        Levels<T, kStrip> sum_levels;
+        StripBlocks sum_blocks(sum_levels, f_strip, f0);
         OPWEAVE_INDEPENDENT
         for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
           sum[f - f0] = math::cast<T>(0);

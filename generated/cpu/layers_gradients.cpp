@@ -145,7 +145,8 @@ struct primitives_pool_rows_Gradient_Loops_ {
         }
         if (test3) {
           alignas(64) T sum2[kStrip];
-          StripBlocks<T, kStrip> sum2_blocks(f_strip, f0);
+          Levels<T, kStrip> sum2_levels;
+          StripBlocks sum2_blocks(sum2_levels, f_strip, f0);
           OPWEAVE_INDEPENDENT
           for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
             sum2[f - f0] = math::cast<T>(0);

@@ -1034,6 +1034,593 @@ struct primitives_length {
   };
 };
 
+// x / clip(primitives.length(x), eps)
+// For float32.
+struct primitives_unit_rows_Form1 {
+  struct Step1 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::multiply(x, x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares) const {
+      float raised = math::maximum(math::sqrt(squares), math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      return {raised, math::bitwise_invert(test)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float raised) const { return math::divide(x, raised); }
+  };
+
+  struct Step4 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float);
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max, float squares) const {
+      float largest = math::maximum(row_max, math::cast<float>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      float unit = math::where(test, math::binade(largest), math::cast<float>(1));
+      return {unit, math::sqrt(squares)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float unit) const {
+      float quotient = math::divide(x, unit);
+      return math::multiply(quotient, quotient);
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(bool, float, float, float);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum, float unit, float sqrt) const {
+      float careful = math::multiply(math::sqrt(row_sum), unit);
+      return math::maximum(math::where(is_rare, careful, sqrt), math::cast<float>(eps));
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float raised2) const { return math::divide(x, raised2); }
+  };
+
+  enum {
+      x, product, squares, raised, is_rare, result, abs, row_max, unit, sqrt, product2, row_sum,
+      raised2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, float>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares>, cpu::out<raised, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, raised>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, squares>, cpu::out<unit, sqrt>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<is_rare, row_sum, unit, sqrt>, cpu::out<raised2>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, raised2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// x / clip(primitives.length(x), eps)
+// For float64.
+struct primitives_unit_rows_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::multiply(x, x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares) const {
+      double raised = math::maximum(math::sqrt(squares), eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      return {raised, math::bitwise_invert(test)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double raised) const { return math::divide(x, raised); }
+  };
+
+  struct Step4 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double, double);
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_max, double squares) const {
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      double unit = math::where(test, math::binade(largest), math::cast<double>(1));
+      return {unit, math::sqrt(squares)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double unit) const {
+      double quotient = math::divide(x, unit);
+      return math::multiply(quotient, quotient);
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(bool, double, double, double);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum, double unit, double sqrt) const {
+      double careful = math::multiply(math::sqrt(row_sum), unit);
+      return math::maximum(math::where(is_rare, careful, sqrt), eps);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double raised2) const { return math::divide(x, raised2); }
+  };
+
+  enum {
+      x, product, squares, raised, is_rare, result, abs, row_max, unit, sqrt, product2, row_sum,
+      raised2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares>, cpu::out<raised, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, raised>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, squares>, cpu::out<unit, sqrt>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<is_rare, row_sum, unit, sqrt>, cpu::out<raised2>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, raised2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
+// For float32.
+struct primitives_cosines_Form1 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(float, float);
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2) const {
+      return {math::multiply(x1, x1), math::multiply(x2, x2)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float squares, float squares2) const {
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(math::sqrt(squares), converted);
+      float raised2 = math::maximum(math::sqrt(squares2), converted);
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2),
+          math::less(squares2, math::cast<float>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      return {raised, raised2, test3};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE float map(float x1, float raised, float x2, float raised2) const {
+      return math::multiply(math::divide(x1, raised), math::divide(x2, raised2));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(float, float);
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2) const {
+      return {math::abs(x1), math::abs(x2)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<bool, float, float, bool, float, float>(float, float, float, float);
+
+    OPWEAVE_INLINE Tuple<bool, float, float, bool, float, float> map(
+        float squares, float row_max, float squares2, float row_max2) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max, math::cast<float>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      float unit = math::where(test2, math::binade(largest), math::cast<float>(1));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2),
+          math::less(squares2, math::cast<float>(math::infinity())));
+      float largest2 = math::maximum(row_max2, math::cast<float>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest2),
+          math::less(largest2, math::cast<float>(math::infinity())));
+      float unit2 = math::where(test4, math::binade(largest2), math::cast<float>(1));
+      return {
+          math::bitwise_invert(test), unit, math::sqrt(squares), math::bitwise_invert(test3), unit2,
+          math::sqrt(squares2)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x1, float unit, float x2, float unit2) const {
+      float quotient = math::divide(x1, unit);
+      float quotient2 = math::divide(x2, unit2);
+      return {math::multiply(quotient, quotient), math::multiply(quotient2, quotient2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(bool, float, float, float, bool, float, float, float);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        bool test, float row_sum, float unit, float sqrt, bool test2, float row_sum2, float unit2,
+        float sqrt2) const {
+      float careful = math::multiply(math::sqrt(row_sum), unit);
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(math::where(test, careful, sqrt), converted);
+      float careful2 = math::multiply(math::sqrt(row_sum2), unit2);
+      float raised2 = math::maximum(math::where(test2, careful2, sqrt2), converted);
+      return {raised, raised2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE float map(float x1, float raised3, float x2, float raised4) const {
+      return math::multiply(math::divide(x1, raised3), math::divide(x2, raised4));
+    }
+  };
+
+  enum {
+      x1, x2, product, product2, squares, squares2, raised, raised2, is_rare, product3, result, abs,
+      abs2, row_max, row_max2, test, unit, sqrt, test2, unit2, sqrt2, product4, product5, row_sum,
+      row_sum2, raised3, raised4, product6, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x1, x2>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, squares>(),
+      cpu::fold<Reduction::sum, product2, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares, squares2>, cpu::out<raised, raised2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x1, raised, x2, raised2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x1, x2>, cpu::out<abs, abs2>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+      cpu::fold<Reduction::max, abs2, row_max2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(
+          cpu::in<squares, row_max, squares2, row_max2>, cpu::out<test, unit, sqrt, test2, unit2,
+          sqrt2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x1, unit, x2, unit2>, cpu::out<product4, product5>),
+      cpu::fold<Reduction::sum, product4, row_sum>(),
+      cpu::fold<Reduction::sum, product5, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(
+          cpu::in<test, row_sum, unit, sqrt, test2, row_sum2, unit2, sqrt2>, cpu::out<raised3,
+          raised4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x1, raised3, x2, raised4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, result2>(),
+
+      cpu::over_rows(),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
+// For float64.
+struct primitives_cosines_Form2 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(double, double);
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x1, double x2) const {
+      return {math::multiply(x1, x1), math::multiply(x2, x2)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, bool> map(double squares, double squares2) const {
+      double raised = math::maximum(math::sqrt(squares), eps);
+      double raised2 = math::maximum(math::sqrt(squares2), eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2),
+          math::less(squares2, math::cast<double>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      return {raised, raised2, test3};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE double map(double x1, double raised, double x2, double raised2) const {
+      return math::multiply(math::divide(x1, raised), math::divide(x2, raised2));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(double, double);
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x1, double x2) const {
+      return {math::abs(x1), math::abs(x2)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<bool, double, double, bool, double, double>(
+        double, double, double, double);
+
+    OPWEAVE_INLINE Tuple<bool, double, double, bool, double, double> map(
+        double squares, double row_max, double squares2, double row_max2) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      double unit = math::where(test2, math::binade(largest), math::cast<double>(1));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2),
+          math::less(squares2, math::cast<double>(math::infinity())));
+      double largest2 = math::maximum(row_max2, math::cast<double>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest2),
+          math::less(largest2, math::cast<double>(math::infinity())));
+      double unit2 = math::where(test4, math::binade(largest2), math::cast<double>(1));
+      return {
+          math::bitwise_invert(test), unit, math::sqrt(squares), math::bitwise_invert(test3), unit2,
+          math::sqrt(squares2)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double x1, double unit, double x2, double unit2) const {
+      double quotient = math::divide(x1, unit);
+      double quotient2 = math::divide(x2, unit2);
+      return {math::multiply(quotient, quotient), math::multiply(quotient2, quotient2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(
+        bool, double, double, double, bool, double, double, double);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool test, double row_sum, double unit, double sqrt, bool test2, double row_sum2,
+        double unit2, double sqrt2) const {
+      double careful = math::multiply(math::sqrt(row_sum), unit);
+      double raised = math::maximum(math::where(test, careful, sqrt), eps);
+      double careful2 = math::multiply(math::sqrt(row_sum2), unit2);
+      double raised2 = math::maximum(math::where(test2, careful2, sqrt2), eps);
+      return {raised, raised2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE double map(double x1, double raised3, double x2, double raised4) const {
+      return math::multiply(math::divide(x1, raised3), math::divide(x2, raised4));
+    }
+  };
+
+  enum {
+      x1, x2, product, product2, squares, squares2, raised, raised2, is_rare, product3, result, abs,
+      abs2, row_max, row_max2, test, unit, sqrt, test2, unit2, sqrt2, product4, product5, row_sum,
+      row_sum2, raised3, raised4, product6, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x1, x2>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, squares>(),
+      cpu::fold<Reduction::sum, product2, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares, squares2>, cpu::out<raised, raised2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x1, raised, x2, raised2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x1, x2>, cpu::out<abs, abs2>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+      cpu::fold<Reduction::max, abs2, row_max2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(
+          cpu::in<squares, row_max, squares2, row_max2>, cpu::out<test, unit, sqrt, test2, unit2,
+          sqrt2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x1, unit, x2, unit2>, cpu::out<product4, product5>),
+      cpu::fold<Reduction::sum, product4, row_sum>(),
+      cpu::fold<Reduction::sum, product5, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(
+          cpu::in<test, row_sum, unit, sqrt, test2, row_sum2, unit2, sqrt2>, cpu::out<raised3,
+          raised4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x1, raised3, x2, raised4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, result2>(),
+
+      cpu::over_rows(),
+      cpu::store<result2, 0>(),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -1100,6 +1687,20 @@ extern constinit const Kernel primitives_length[] = {
         "primitives_length_float32", DType::float32),
     cpu::row_kernel<programs::primitives_length<double>, DType::float64>(
         "primitives_length_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_unit_rows[] = {
+    cpu::row_kernel<programs::primitives_unit_rows_Form1, DType::float32>(
+        "primitives_unit_rows_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_unit_rows_Form2, DType::float64>(
+        "primitives_unit_rows_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_cosines[] = {
+    cpu::row_kernel<programs::primitives_cosines_Form1, DType::float32>(
+        "primitives_cosines_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_cosines_Form2, DType::float64>(
+        "primitives_cosines_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

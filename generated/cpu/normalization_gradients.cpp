@@ -1868,6 +1868,1030 @@ struct primitives_length_Gradient_ {
   };
 };
 
+// The gradient of primitives.unit_rows.
+// For float32.
+struct primitives_unit_rows_Gradient_Form1 {
+  struct Step1 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::multiply(x, x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, bool, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, bool> map(float squares) const {
+      float sqrt = math::sqrt(squares);
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(sqrt, converted);
+      bool is_outside = math::less(sqrt, converted);
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt),
+          math::less(sqrt, math::cast<float>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      return {sqrt, raised, is_outside, test3};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float grad, float raised, float x) const {
+      float quotient = math::divide(grad, raised);
+      float product = math::multiply(math::negative(quotient), math::divide(x, raised));
+      return {product, quotient};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(float, bool, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 4};
+
+    OPWEAVE_INLINE float map(
+        float quotient, bool is_outside, float row_sum, float x, float sqrt) const {
+      float chosen = math::where(
+          is_outside, math::cast<float>(0), math::multiply(row_sum, math::divide(x, sqrt)));
+      return math::add(quotient, chosen);
+    }
+  };
+
+  struct Step5 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::abs(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, float, bool>(float, float);
+
+    OPWEAVE_INLINE Tuple<bool, float, bool> map(float squares, float row_max) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max, math::cast<float>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      float unit = math::where(test2, math::binade(largest), math::cast<float>(1));
+      return {math::bitwise_invert(test), unit, math::equal(largest, math::cast<float>(0))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float unit) const {
+      float scaled = math::divide(x, unit);
+      return {math::multiply(scaled, scaled), scaled};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, float, bool, bool>(float, bool, float, float);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, float, bool, bool> map(
+        float row_sum2, bool test, float unit, float sqrt) const {
+      float sqrt2 = math::sqrt(row_sum2);
+      float careful = math::multiply(sqrt2, unit);
+      float chosen = math::where(test, careful, sqrt);
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(chosen, converted);
+      bool is_outside = math::bitwise_or(math::less(chosen, converted), math::cast<bool>(false));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen),
+          math::less(chosen, math::cast<float>(math::infinity())));
+      return {sqrt2, chosen, raised, is_outside, math::bitwise_invert(test2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float grad, float raised2, float x) const {
+      float quotient = math::divide(grad, raised2);
+      float product = math::multiply(math::negative(quotient), math::divide(x, raised2));
+      return {product, quotient};
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(float, bool, float, bool, bool, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 7, 8};
+
+    OPWEAVE_INLINE float map(
+        float quotient2, bool is_outside2, float row_sum3, bool test3, bool test2, float x,
+        float scaled, float sqrt2, float chosen) const {
+      float chosen2 = math::where(
+          math::less(x, math::cast<float>(0)), math::cast<float>(-1),
+          math::where(math::equal(x, math::cast<float>(0)), math::cast<float>(0), x));
+      float careful = math::where(
+          math::equal(math::abs(x), math::cast<float>(math::infinity())),
+          math::where(math::less(math::cast<float>(0), x), math::cast<float>(1), chosen2),
+          math::divide(scaled, sqrt2));
+      float chosen3 = math::where(
+          test3, math::where(test2, math::cast<float>(0), careful), math::divide(x, chosen));
+      return math::add(
+          quotient2,
+          math::where(is_outside2, math::cast<float>(0), math::multiply(row_sum3, chosen3)));
+    }
+  };
+
+  enum {
+      x, grad, product, squares, sqrt, raised, is_outside, is_rare, product2, quotient, row_sum,
+      result, abs, row_max, test, unit, test2, product3, scaled, row_sum2, sqrt2, chosen, raised2,
+      is_outside2, test3, product4, quotient2, row_sum3, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, float>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares>, cpu::out<sqrt, raised, is_outside, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<grad, raised, x>, cpu::out<product2, quotient>),
+      cpu::fold<Reduction::sum, product2, row_sum>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<grad, raised, x>, cpu::out<product2, quotient>)),
+      cpu::map<Step4>(cpu::in<quotient, is_outside, row_sum, x, sqrt>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<squares, row_max>, cpu::out<test, unit, test2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit>, cpu::out<product3, scaled>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum2, test, unit, sqrt>, cpu::out<sqrt2, chosen, raised2, is_outside2,
+          test3>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<grad, raised2, x>, cpu::out<product4, quotient2>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<grad, raised2, x>, cpu::out<product4, quotient2>)),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit>, cpu::out<product3, scaled>)),
+      cpu::map<Step10>(
+          cpu::in<quotient2, is_outside2, row_sum3, test3, test2, x, scaled, sqrt2, chosen>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// The gradient of primitives.unit_rows.
+// For float64.
+struct primitives_unit_rows_Gradient_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::multiply(x, x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, bool, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, bool, bool> map(double squares) const {
+      double sqrt = math::sqrt(squares);
+      double raised = math::maximum(sqrt, eps);
+      bool is_outside = math::less(sqrt, eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt),
+          math::less(sqrt, math::cast<double>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      return {sqrt, raised, is_outside, test3};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double grad, double raised, double x) const {
+      double quotient = math::divide(grad, raised);
+      double product = math::multiply(math::negative(quotient), math::divide(x, raised));
+      return {product, quotient};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 4};
+
+    OPWEAVE_INLINE double map(
+        double quotient, bool is_outside, double row_sum, double x, double sqrt) const {
+      double chosen = math::where(
+          is_outside, math::cast<double>(0), math::multiply(row_sum, math::divide(x, sqrt)));
+      return math::add(quotient, chosen);
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::abs(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, double, bool>(double, double);
+
+    OPWEAVE_INLINE Tuple<bool, double, bool> map(double squares, double row_max) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      double unit = math::where(test2, math::binade(largest), math::cast<double>(1));
+      return {math::bitwise_invert(test), unit, math::equal(largest, math::cast<double>(0))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double unit) const {
+      double scaled = math::divide(x, unit);
+      return {math::multiply(scaled, scaled), scaled};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, bool, bool>(double, bool, double, double);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, double, bool, bool> map(
+        double row_sum2, bool test, double unit, double sqrt) const {
+      double sqrt2 = math::sqrt(row_sum2);
+      double careful = math::multiply(sqrt2, unit);
+      double chosen = math::where(test, careful, sqrt);
+      double raised = math::maximum(chosen, eps);
+      bool is_outside = math::bitwise_or(math::less(chosen, eps), math::cast<bool>(false));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen),
+          math::less(chosen, math::cast<double>(math::infinity())));
+      return {sqrt2, chosen, raised, is_outside, math::bitwise_invert(test2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double grad, double raised2, double x) const {
+      double quotient = math::divide(grad, raised2);
+      double product = math::multiply(math::negative(quotient), math::divide(x, raised2));
+      return {product, quotient};
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(double, bool, double, bool, bool, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 7, 8};
+
+    OPWEAVE_INLINE double map(
+        double quotient2, bool is_outside2, double row_sum3, bool test3, bool test2, double x,
+        double scaled, double sqrt2, double chosen) const {
+      double chosen2 = math::where(
+          math::less(x, math::cast<double>(0)), math::cast<double>(-1),
+          math::where(math::equal(x, math::cast<double>(0)), math::cast<double>(0), x));
+      double careful = math::where(
+          math::equal(math::abs(x), math::cast<double>(math::infinity())),
+          math::where(math::less(math::cast<double>(0), x), math::cast<double>(1), chosen2),
+          math::divide(scaled, sqrt2));
+      double chosen3 = math::where(
+          test3, math::where(test2, math::cast<double>(0), careful), math::divide(x, chosen));
+      return math::add(
+          quotient2,
+          math::where(is_outside2, math::cast<double>(0), math::multiply(row_sum3, chosen3)));
+    }
+  };
+
+  enum {
+      x, grad, product, squares, sqrt, raised, is_outside, is_rare, product2, quotient, row_sum,
+      result, abs, row_max, test, unit, test2, product3, scaled, row_sum2, sqrt2, chosen, raised2,
+      is_outside2, test3, product4, quotient2, row_sum3, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, double>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<squares>, cpu::out<sqrt, raised, is_outside, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<grad, raised, x>, cpu::out<product2, quotient>),
+      cpu::fold<Reduction::sum, product2, row_sum>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<grad, raised, x>, cpu::out<product2, quotient>)),
+      cpu::map<Step4>(cpu::in<quotient, is_outside, row_sum, x, sqrt>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<squares, row_max>, cpu::out<test, unit, test2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit>, cpu::out<product3, scaled>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum2, test, unit, sqrt>, cpu::out<sqrt2, chosen, raised2, is_outside2,
+          test3>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<grad, raised2, x>, cpu::out<product4, quotient2>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<grad, raised2, x>, cpu::out<product4, quotient2>)),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit>, cpu::out<product3, scaled>)),
+      cpu::map<Step10>(
+          cpu::in<quotient2, is_outside2, row_sum3, test3, test2, x, scaled, sqrt2, chosen>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// The gradient of primitives.cosines.
+// For float32.
+struct primitives_cosines_Gradient_Form1 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(float, float);
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x2, float x1) const {
+      return {math::multiply(x2, x2), math::multiply(x1, x1)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, float, float, bool, bool, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float, bool, bool, bool> map(
+        float squares, float squares2) const {
+      float sqrt = math::sqrt(squares);
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(sqrt, converted);
+      float sqrt2 = math::sqrt(squares2);
+      float raised2 = math::maximum(sqrt2, converted);
+      bool is_outside = math::less(sqrt2, converted);
+      bool is_outside2 = math::less(sqrt, converted);
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2),
+          math::less(squares2, math::cast<float>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt2),
+          math::less(sqrt2, math::cast<float>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt),
+          math::less(sqrt, math::cast<float>(math::infinity())));
+      bool test6 = math::bitwise_or(
+          math::bitwise_or(test3, math::bitwise_invert(test4)), math::bitwise_invert(test5));
+      return {sqrt, raised, sqrt2, raised2, is_outside, is_outside2, test6};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {0, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float grad, float x2, float raised, float raised2, float x1) const {
+      float quotient = math::divide(x2, raised);
+      float quotient2 = math::divide(math::multiply(grad, quotient), raised2);
+      float quotient3 = math::divide(x1, raised2);
+      float quotient4 = math::divide(math::multiply(grad, quotient3), raised);
+      return {
+          math::multiply(math::negative(quotient2), quotient3),
+          math::multiply(math::negative(quotient4), quotient), quotient2, quotient4};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(
+        float, bool, float, float, float, float, bool, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 4, 7, 9};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float quotient, bool is_outside, float row_sum, float x1, float sqrt2, float quotient2,
+        bool is_outside2, float row_sum2, float x2, float sqrt) const {
+      float chosen = math::where(
+          is_outside, math::cast<float>(0), math::multiply(row_sum, math::divide(x1, sqrt2)));
+      float chosen2 = math::where(
+          is_outside2, math::cast<float>(0), math::multiply(row_sum2, math::divide(x2, sqrt)));
+      return {math::add(quotient, chosen), math::add(quotient2, chosen2)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float);
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x2, float x1) const {
+      return {math::abs(x2), math::abs(x1)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, float, bool, float, bool, bool>(float, float, float, float);
+
+    OPWEAVE_INLINE Tuple<bool, float, bool, float, bool, bool> map(
+        float squares, float row_max, float squares2, float row_max2) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares),
+          math::less(squares, math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max, math::cast<float>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      float unit = math::where(test2, math::binade(largest), math::cast<float>(1));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2),
+          math::less(squares2, math::cast<float>(math::infinity())));
+      float largest2 = math::maximum(row_max2, math::cast<float>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest2),
+          math::less(largest2, math::cast<float>(math::infinity())));
+      float unit2 = math::where(test4, math::binade(largest2), math::cast<float>(1));
+      return {
+          math::bitwise_invert(test), unit, math::bitwise_invert(test3), unit2,
+          math::equal(largest2, math::cast<float>(0)), math::equal(largest, math::cast<float>(0))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float x2, float unit, float x1, float unit2) const {
+      float scaled = math::divide(x2, unit);
+      float scaled2 = math::divide(x1, unit2);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2), scaled, scaled2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, float, float, float, float, bool, bool, bool, bool>(
+        float, bool, float, float, float, bool, float, float);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float, float, float, bool, bool, bool, bool> map(
+        float row_sum3, bool test, float unit, float sqrt, float row_sum4, bool test2, float unit2,
+        float sqrt2) const {
+      float sqrt3 = math::sqrt(row_sum3);
+      float careful = math::multiply(sqrt3, unit);
+      float chosen = math::where(test, careful, sqrt);
+      float converted = math::cast<float>(eps);
+      float raised = math::maximum(chosen, converted);
+      float sqrt4 = math::sqrt(row_sum4);
+      float careful2 = math::multiply(sqrt4, unit2);
+      float chosen2 = math::where(test2, careful2, sqrt2);
+      float raised2 = math::maximum(chosen2, converted);
+      bool is_outside = math::bitwise_or(math::less(chosen2, converted), math::cast<bool>(false));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen2),
+          math::less(chosen2, math::cast<float>(math::infinity())));
+      bool is_outside2 = math::bitwise_or(math::less(chosen, converted), math::cast<bool>(false));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen),
+          math::less(chosen, math::cast<float>(math::infinity())));
+      return {
+          sqrt3, chosen, raised, sqrt4, chosen2, raised2, is_outside, math::bitwise_invert(test3),
+          is_outside2, math::bitwise_invert(test4)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {0, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float grad, float x2, float raised3, float raised4, float x1) const {
+      float quotient = math::divide(x2, raised3);
+      float quotient2 = math::divide(math::multiply(grad, quotient), raised4);
+      float quotient3 = math::divide(x1, raised4);
+      float quotient4 = math::divide(math::multiply(grad, quotient3), raised3);
+      return {
+          math::multiply(math::negative(quotient2), quotient3),
+          math::multiply(math::negative(quotient4), quotient), quotient2, quotient4};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<float, float>(
+        float, bool, float, bool, bool, float, float, float, float, float, bool, float, bool, bool,
+        float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 7, 8, 11, 16, 17};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float quotient3, bool is_outside3, float row_sum5, bool test5, bool test3, float x1,
+        float scaled2, float sqrt4, float chosen2, float quotient4, bool is_outside4,
+        float row_sum6, bool test6, bool test4, float x2, float scaled, float sqrt3,
+        float chosen) const {
+      float chosen3 = math::where(
+          math::less(x1, math::cast<float>(0)), math::cast<float>(-1),
+          math::where(math::equal(x1, math::cast<float>(0)), math::cast<float>(0), x1));
+      float careful = math::where(
+          math::equal(math::abs(x1), math::cast<float>(math::infinity())),
+          math::where(math::less(math::cast<float>(0), x1), math::cast<float>(1), chosen3),
+          math::divide(scaled2, sqrt4));
+      float chosen4 = math::where(
+          test5, math::where(test3, math::cast<float>(0), careful), math::divide(x1, chosen2));
+      float sum = math::add(
+          quotient3,
+          math::where(is_outside3, math::cast<float>(0), math::multiply(row_sum5, chosen4)));
+      float chosen5 = math::where(
+          math::less(x2, math::cast<float>(0)), math::cast<float>(-1),
+          math::where(math::equal(x2, math::cast<float>(0)), math::cast<float>(0), x2));
+      float careful2 = math::where(
+          math::equal(math::abs(x2), math::cast<float>(math::infinity())),
+          math::where(math::less(math::cast<float>(0), x2), math::cast<float>(1), chosen5),
+          math::divide(scaled, sqrt3));
+      float chosen6 = math::where(
+          test6, math::where(test4, math::cast<float>(0), careful2), math::divide(x2, chosen));
+      float sum2 = math::add(
+          quotient4,
+          math::where(is_outside4, math::cast<float>(0), math::multiply(row_sum6, chosen6)));
+      return {sum, sum2};
+    }
+  };
+
+  enum {
+      x1, x2, grad, product, product2, squares, squares2, sqrt, raised, sqrt2, raised2, is_outside,
+      is_outside2, is_rare, product3, product4, quotient, quotient2, row_sum, row_sum2, result,
+      result2, abs, abs2, row_max, row_max2, test, unit, test2, unit2, test3, test4, product5,
+      product6, scaled, scaled2, row_sum3, row_sum4, sqrt3, chosen, raised3, sqrt4, chosen2,
+      raised4, is_outside3, test5, is_outside4, test6, product7, product8, quotient3, quotient4,
+      row_sum5, row_sum6, result3, result4 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x2, x1>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, squares>(),
+      cpu::fold<Reduction::sum, product2, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(
+          cpu::in<squares, squares2>, cpu::out<sqrt, raised, sqrt2, raised2, is_outside,
+          is_outside2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(
+          cpu::in<grad, x2, raised, raised2, x1>, cpu::out<product3, product4, quotient,
+          quotient2>),
+      cpu::fold<Reduction::sum, product3, row_sum>(),
+      cpu::fold<Reduction::sum, product4, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step3>(
+              cpu::in<grad, x2, raised, raised2, x1>, cpu::out<product3, product4, quotient,
+              quotient2>)),
+      cpu::map<Step4>(
+          cpu::in<quotient, is_outside, row_sum, x1, sqrt2, quotient2, is_outside2, row_sum2, x2,
+          sqrt>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x2, x1>, cpu::out<abs, abs2>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+      cpu::fold<Reduction::max, abs2, row_max2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<squares, row_max, squares2, row_max2>, cpu::out<test, unit, test2, unit2, test3,
+          test4>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x2, unit, x1, unit2>, cpu::out<product5, product6, scaled, scaled2>),
+      cpu::fold<Reduction::sum, product5, row_sum3>(),
+      cpu::fold<Reduction::sum, product6, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum3, test, unit, sqrt, row_sum4, test2, unit2, sqrt2>, cpu::out<sqrt3,
+          chosen, raised3, sqrt4, chosen2, raised4, is_outside3, test5, is_outside4, test6>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(
+          cpu::in<grad, x2, raised3, raised4, x1>, cpu::out<product7, product8, quotient3,
+          quotient4>),
+      cpu::fold<Reduction::sum, product7, row_sum5>(),
+      cpu::fold<Reduction::sum, product8, row_sum6>(),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<grad, x2, raised3, raised4, x1>, cpu::out<product7, product8, quotient3,
+              quotient4>)),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x2, unit, x1, unit2>, cpu::out<product5, product6, scaled, scaled2>)),
+      cpu::map<Step10>(
+          cpu::in<quotient3, is_outside3, row_sum5, test5, test3, x1, scaled2, sqrt4, chosen2,
+          quotient4, is_outside4, row_sum6, test6, test4, x2, scaled, sqrt3, chosen>,
+          cpu::out<result3, result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
+  };
+};
+
+// The gradient of primitives.cosines.
+// For float64.
+struct primitives_cosines_Gradient_Form2 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(double, double);
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x2, double x1) const {
+      return {math::multiply(x2, x2), math::multiply(x1, x1)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, double, double, bool, bool, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, bool, bool> map(
+        double squares, double squares2) const {
+      double sqrt = math::sqrt(squares);
+      double raised = math::maximum(sqrt, eps);
+      double sqrt2 = math::sqrt(squares2);
+      double raised2 = math::maximum(sqrt2, eps);
+      bool is_outside = math::less(sqrt2, eps);
+      bool is_outside2 = math::less(sqrt, eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2),
+          math::less(squares2, math::cast<double>(math::infinity())));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt2),
+          math::less(sqrt2, math::cast<double>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt),
+          math::less(sqrt, math::cast<double>(math::infinity())));
+      bool test6 = math::bitwise_or(
+          math::bitwise_or(test3, math::bitwise_invert(test4)), math::bitwise_invert(test5));
+      return {sqrt, raised, sqrt2, raised2, is_outside, is_outside2, test6};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double, double, double>(double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {0, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double grad, double x2, double raised, double raised2, double x1) const {
+      double quotient = math::divide(x2, raised);
+      double quotient2 = math::divide(math::multiply(grad, quotient), raised2);
+      double quotient3 = math::divide(x1, raised2);
+      double quotient4 = math::divide(math::multiply(grad, quotient3), raised);
+      return {
+          math::multiply(math::negative(quotient2), quotient3),
+          math::multiply(math::negative(quotient4), quotient), quotient2, quotient4};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(
+        double, bool, double, double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 4, 7, 9};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double quotient, bool is_outside, double row_sum, double x1, double sqrt2, double quotient2,
+        bool is_outside2, double row_sum2, double x2, double sqrt) const {
+      double chosen = math::where(
+          is_outside, math::cast<double>(0), math::multiply(row_sum, math::divide(x1, sqrt2)));
+      double chosen2 = math::where(
+          is_outside2, math::cast<double>(0), math::multiply(row_sum2, math::divide(x2, sqrt)));
+      return {math::add(quotient, chosen), math::add(quotient2, chosen2)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double, double);
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x2, double x1) const {
+      return {math::abs(x2), math::abs(x1)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, double, bool, double, bool, bool>(double, double, double, double);
+
+    OPWEAVE_INLINE Tuple<bool, double, bool, double, bool, bool> map(
+        double squares, double row_max, double squares2, double row_max2) const {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares),
+          math::less(squares, math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      double unit = math::where(test2, math::binade(largest), math::cast<double>(1));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2),
+          math::less(squares2, math::cast<double>(math::infinity())));
+      double largest2 = math::maximum(row_max2, math::cast<double>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest2),
+          math::less(largest2, math::cast<double>(math::infinity())));
+      double unit2 = math::where(test4, math::binade(largest2), math::cast<double>(1));
+      return {
+          math::bitwise_invert(test), unit, math::bitwise_invert(test3), unit2,
+          math::equal(largest2, math::cast<double>(0)),
+          math::equal(largest, math::cast<double>(0))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double, double, double>(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double x2, double unit, double x1, double unit2) const {
+      double scaled = math::divide(x2, unit);
+      double scaled2 = math::divide(x1, unit2);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2), scaled, scaled2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double, double, double, bool, bool, bool, bool>(
+        double, bool, double, double, double, bool, double, double);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<
+        double, double, double, double, double, double, bool, bool, bool, bool> map(
+        double row_sum3, bool test, double unit, double sqrt, double row_sum4, bool test2,
+        double unit2, double sqrt2) const {
+      double sqrt3 = math::sqrt(row_sum3);
+      double careful = math::multiply(sqrt3, unit);
+      double chosen = math::where(test, careful, sqrt);
+      double raised = math::maximum(chosen, eps);
+      double sqrt4 = math::sqrt(row_sum4);
+      double careful2 = math::multiply(sqrt4, unit2);
+      double chosen2 = math::where(test2, careful2, sqrt2);
+      double raised2 = math::maximum(chosen2, eps);
+      bool is_outside = math::bitwise_or(math::less(chosen2, eps), math::cast<bool>(false));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen2),
+          math::less(chosen2, math::cast<double>(math::infinity())));
+      bool is_outside2 = math::bitwise_or(math::less(chosen, eps), math::cast<bool>(false));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen),
+          math::less(chosen, math::cast<double>(math::infinity())));
+      return {
+          sqrt3, chosen, raised, sqrt4, chosen2, raised2, is_outside, math::bitwise_invert(test3),
+          is_outside2, math::bitwise_invert(test4)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double, double, double>(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {0, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double grad, double x2, double raised3, double raised4, double x1) const {
+      double quotient = math::divide(x2, raised3);
+      double quotient2 = math::divide(math::multiply(grad, quotient), raised4);
+      double quotient3 = math::divide(x1, raised4);
+      double quotient4 = math::divide(math::multiply(grad, quotient3), raised3);
+      return {
+          math::multiply(math::negative(quotient2), quotient3),
+          math::multiply(math::negative(quotient4), quotient), quotient2, quotient4};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<double, double>(
+        double, bool, double, bool, bool, double, double, double, double, double, bool, double,
+        bool, bool, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 7, 8, 11, 16, 17};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double quotient3, bool is_outside3, double row_sum5, bool test5, bool test3, double x1,
+        double scaled2, double sqrt4, double chosen2, double quotient4, bool is_outside4,
+        double row_sum6, bool test6, bool test4, double x2, double scaled, double sqrt3,
+        double chosen) const {
+      double chosen3 = math::where(
+          math::less(x1, math::cast<double>(0)), math::cast<double>(-1),
+          math::where(math::equal(x1, math::cast<double>(0)), math::cast<double>(0), x1));
+      double careful = math::where(
+          math::equal(math::abs(x1), math::cast<double>(math::infinity())),
+          math::where(math::less(math::cast<double>(0), x1), math::cast<double>(1), chosen3),
+          math::divide(scaled2, sqrt4));
+      double chosen4 = math::where(
+          test5, math::where(test3, math::cast<double>(0), careful), math::divide(x1, chosen2));
+      double sum = math::add(
+          quotient3,
+          math::where(is_outside3, math::cast<double>(0), math::multiply(row_sum5, chosen4)));
+      double chosen5 = math::where(
+          math::less(x2, math::cast<double>(0)), math::cast<double>(-1),
+          math::where(math::equal(x2, math::cast<double>(0)), math::cast<double>(0), x2));
+      double careful2 = math::where(
+          math::equal(math::abs(x2), math::cast<double>(math::infinity())),
+          math::where(math::less(math::cast<double>(0), x2), math::cast<double>(1), chosen5),
+          math::divide(scaled, sqrt3));
+      double chosen6 = math::where(
+          test6, math::where(test4, math::cast<double>(0), careful2), math::divide(x2, chosen));
+      double sum2 = math::add(
+          quotient4,
+          math::where(is_outside4, math::cast<double>(0), math::multiply(row_sum6, chosen6)));
+      return {sum, sum2};
+    }
+  };
+
+  enum {
+      x1, x2, grad, product, product2, squares, squares2, sqrt, raised, sqrt2, raised2, is_outside,
+      is_outside2, is_rare, product3, product4, quotient, quotient2, row_sum, row_sum2, result,
+      result2, abs, abs2, row_max, row_max2, test, unit, test2, unit2, test3, test4, product5,
+      product6, scaled, scaled2, row_sum3, row_sum4, sqrt3, chosen, raised3, sqrt4, chosen2,
+      raised4, is_outside3, test5, is_outside4, test6, product7, product8, quotient3, quotient4,
+      row_sum5, row_sum6, result3, result4 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x2, x1>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, squares>(),
+      cpu::fold<Reduction::sum, product2, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(
+          cpu::in<squares, squares2>, cpu::out<sqrt, raised, sqrt2, raised2, is_outside,
+          is_outside2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(
+          cpu::in<grad, x2, raised, raised2, x1>, cpu::out<product3, product4, quotient,
+          quotient2>),
+      cpu::fold<Reduction::sum, product3, row_sum>(),
+      cpu::fold<Reduction::sum, product4, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step3>(
+              cpu::in<grad, x2, raised, raised2, x1>, cpu::out<product3, product4, quotient,
+              quotient2>)),
+      cpu::map<Step4>(
+          cpu::in<quotient, is_outside, row_sum, x1, sqrt2, quotient2, is_outside2, row_sum2, x2,
+          sqrt>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x2, x1>, cpu::out<abs, abs2>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+      cpu::fold<Reduction::max, abs2, row_max2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<squares, row_max, squares2, row_max2>, cpu::out<test, unit, test2, unit2, test3,
+          test4>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x2, unit, x1, unit2>, cpu::out<product5, product6, scaled, scaled2>),
+      cpu::fold<Reduction::sum, product5, row_sum3>(),
+      cpu::fold<Reduction::sum, product6, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum3, test, unit, sqrt, row_sum4, test2, unit2, sqrt2>, cpu::out<sqrt3,
+          chosen, raised3, sqrt4, chosen2, raised4, is_outside3, test5, is_outside4, test6>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(
+          cpu::in<grad, x2, raised3, raised4, x1>, cpu::out<product7, product8, quotient3,
+          quotient4>),
+      cpu::fold<Reduction::sum, product7, row_sum5>(),
+      cpu::fold<Reduction::sum, product8, row_sum6>(),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<grad, x2, raised3, raised4, x1>, cpu::out<product7, product8, quotient3,
+              quotient4>)),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x2, unit, x1, unit2>, cpu::out<product5, product6, scaled, scaled2>)),
+      cpu::map<Step10>(
+          cpu::in<quotient3, is_outside3, row_sum5, test5, test3, x1, scaled2, sqrt4, chosen2,
+          quotient4, is_outside4, row_sum6, test6, test4, x2, scaled, sqrt3, chosen>,
+          cpu::out<result3, result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -1947,6 +2971,20 @@ extern constinit const Kernel primitives_length_Gradient_[] = {
         "primitives_length_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::primitives_length_Gradient_<double>, DType::float64>(
         "primitives_length_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_unit_rows_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_unit_rows_Gradient_Form1, DType::float32>(
+        "primitives_unit_rows_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_unit_rows_Gradient_Form2, DType::float64>(
+        "primitives_unit_rows_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_cosines_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_cosines_Gradient_Form1, DType::float32, DType::float32>(
+        "primitives_cosines_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_cosines_Gradient_Form2, DType::float64, DType::float64>(
+        "primitives_cosines_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -7,6 +7,568 @@
 namespace opweave::nests {
 namespace {
 
+// row[j, b] = j * sh + b - ph
+// column[k, c] = k * sw + c - pw
+// total[j, k] = sum(
+//     x[row[j, b], column[k, c]]
+//     for b in range(kh) if 0 <= row[j, b] < H
+//     for c in range(kw) if 0 <= column[k, c] < W
+// )
+// rh = ph if counts_padding else 0
+// rw = pw if counts_padding else 0
+// rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+// columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+// y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+// For float32.
+struct primitives_window_means_Loops_Form1 {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t height;
+  alignas(kValueBytes) int64_t width;
+  alignas(kValueBytes) int64_t kh;
+  alignas(kValueBytes) int64_t kw;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t ph;
+  alignas(kValueBytes) int64_t pw;
+  alignas(kValueBytes) bool counts_padding;
+  alignas(kValueBytes) int64_t divisor;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    double sum = math::add(math::abs(math::cast<double>(height)), math::cast<double>(1.0));
+    double sum2 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum3 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
+    double sum4 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum), sum2),
+        math::add(math::cast<double>(1.0), sum3));
+    double sum5 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
+    double sum6 = math::add(math::abs(math::cast<double>(width)), math::cast<double>(1.0));
+    double sum7 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum8 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum9 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum6), sum7),
+        math::add(math::cast<double>(1.0), sum8));
+    double sum10 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
+    double maximum = math::maximum(math::add(sum4, sum5), math::add(sum9, sum10));
+    if (math::less_equal(math::cast<double>(1.152921504606847e+18), maximum)) return {1};
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<float, 2> y = work.tensors[0];
+    const Elements<const float, 2> x = work.tensors[1];
+    double converted = math::cast<double>(sh);
+    double converted2 = math::cast<double>(kh);
+    double converted3 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double sum = math::add(math::cast<double>(H_), chosen);
+    double negated = math::negative(chosen);
+    double converted4 = math::cast<double>(kw);
+    double converted5 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted5, math::cast<double>(0));
+    double sum2 = math::add(math::cast<double>(W_), chosen2);
+    double negated2 = math::negative(chosen2);
+    float converted6 = math::cast<float>(divisor);
+    double converted7 = math::cast<double>(sw);
+    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      double product = math::multiply(math::cast<double>(j), converted);
+      double minimum = math::minimum(
+          math::subtract(math::add(product, converted2), converted3), sum);
+      double maximum = math::maximum(
+          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+      double difference = math::subtract(minimum, maximum);
+      for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+        [[maybe_unused]] const int64_t k0 = k_strip.begin;
+        if (sw == 2) {
+          prefetch_ahead(y, k_strip, j, k_strip.begin);
+          alignas(64) float sum3[kStrip];
+          Levels<float, kStrip> sum3_levels;
+          StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+          OPWEAVE_INDEPENDENT
+          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+            sum3[k - k0] = math::cast<float>(0);
+          }
+          for (
+              int64_t b = greatest(0, ph - j * sh),
+              b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+            for (
+                int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
+                c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
+              int64_t value = quotient(c - pw, 2);
+              int64_t value2 = quotient(pw + W_ - c - 1, 2);
+              const Span k_inside = k_strip.from(-value).below(value2 + 1);
+              if (k_inside.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                  sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
+                }
+              }
+              sum3_blocks.count(sum3);
+            }
+          }
+          sum3_blocks.finish(sum3);
+          alignas(64) float chosen3[kStrip];
+          if (divisor == 0) {
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              double converted8 = math::cast<double>(k);
+              double product2 = math::multiply(converted8, math::cast<double>(2));
+              double minimum2 = math::minimum(
+                  math::subtract(math::add(product2, converted4), converted5), sum2);
+              double maximum2 = math::maximum(
+                  math::subtract(math::add(product2, math::cast<double>(0)), converted5), negated2);
+              float converted9 = math::cast<float>(
+                  math::multiply(difference, math::subtract(minimum2, maximum2)));
+              chosen3[k - k0] = converted9;
+            }
+          } else {
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              chosen3[k - k0] = converted6;
+            }
+          }
+          OPWEAVE_INDEPENDENT
+          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+            y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+          }
+        } else {
+          if (sw == 1) {
+            prefetch_ahead(y, k_strip, j, k_strip.begin);
+            alignas(64) float sum3[kStrip];
+            Levels<float, kStrip> sum3_levels;
+            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              sum3[k - k0] = math::cast<float>(0);
+            }
+            for (
+                int64_t b = greatest(0, ph - j * sh),
+                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+              prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
+              for (
+                  int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                  c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                if (k_inside.has_any()) {
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                  }
+                }
+                sum3_blocks.count(sum3);
+              }
+            }
+            sum3_blocks.finish(sum3);
+            alignas(64) float chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(1));
+                double minimum2 = math::minimum(
+                    math::subtract(math::add(product2, converted4), converted5), sum2);
+                double maximum2 = math::maximum(
+                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
+                    negated2);
+                float converted9 = math::cast<float>(
+                    math::multiply(difference, math::subtract(minimum2, maximum2)));
+                chosen3[k - k0] = converted9;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                chosen3[k - k0] = converted6;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
+          } else {
+            prefetch_ahead(y, k_strip, j, k_strip.begin);
+            alignas(64) float sum3[kStrip];
+            Levels<float, kStrip> sum3_levels;
+            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              sum3[k - k0] = math::cast<float>(0);
+            }
+            for (
+                int64_t b = greatest(0, ph - j * sh),
+                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+              Span c_span{0, kw};
+              c_span = where_not_negative(
+                  c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+              c_span = where_not_negative(
+                  c_span, -1,
+                  greatest(
+                      pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
+              for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                alignas(64) int32_t test[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  test[k - k0] = 0 <= k * sw + c - pw;
+                }
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  if (test[k - k0] != 0) {
+                    if (k * sw + c - pw < W_) {
+                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+                    }
+                  }
+                }
+                sum3_blocks.count(sum3);
+              }
+            }
+            sum3_blocks.finish(sum3);
+            alignas(64) float chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, converted7);
+                double minimum2 = math::minimum(
+                    math::subtract(math::add(product2, converted4), converted5), sum2);
+                double maximum2 = math::maximum(
+                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
+                    negated2);
+                float converted9 = math::cast<float>(
+                    math::multiply(difference, math::subtract(minimum2, maximum2)));
+                chosen3[k - k0] = converted9;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                chosen3[k - k0] = converted6;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 4> kLengths = {{
+      {.kind = named, .text = "H"},
+      {.kind = named, .text = "W"},
+      {.kind = attribute, .text = "height", .value = 0},
+      {.kind = attribute, .text = "width", .value = 1},
+  }};
+  static constexpr std::array<NestTensor, 1> kInputs = {{
+      {
+          .dtype = dtype_of<float>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1>},
+  }};
+  static constexpr std::array<NestTensor, 1> kOutputs = {{
+      {
+          .dtype = dtype_of<float>(), .has_batch = true, .takes_halves = true, .name = "y",
+          .lengths = lengths<2, 3>},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 2> kCpuParts = {{
+      {.length = 2},
+      {.length = 3, .step = 256},
+  }};
+  static constexpr std::array<NestStage, 1> kCpuStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 29184},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 2> kCudaParts = {{
+      {.length = 2},
+      {.length = 3},
+  }};
+  static constexpr std::array<NestStage, 1> kCudaStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 14336},
+  }};
+  static constexpr std::array<Refusal, 0> kFaults = {};
+};
+
+// row[j, b] = j * sh + b - ph
+// column[k, c] = k * sw + c - pw
+// total[j, k] = sum(
+//     x[row[j, b], column[k, c]]
+//     for b in range(kh) if 0 <= row[j, b] < H
+//     for c in range(kw) if 0 <= column[k, c] < W
+// )
+// rh = ph if counts_padding else 0
+// rw = pw if counts_padding else 0
+// rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+// columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+// y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+// For float64.
+struct primitives_window_means_Loops_Form2 {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t height;
+  alignas(kValueBytes) int64_t width;
+  alignas(kValueBytes) int64_t kh;
+  alignas(kValueBytes) int64_t kw;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t ph;
+  alignas(kValueBytes) int64_t pw;
+  alignas(kValueBytes) bool counts_padding;
+  alignas(kValueBytes) int64_t divisor;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    double sum = math::add(math::abs(math::cast<double>(height)), math::cast<double>(1.0));
+    double sum2 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum3 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
+    double sum4 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum), sum2),
+        math::add(math::cast<double>(1.0), sum3));
+    double sum5 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
+    double sum6 = math::add(math::abs(math::cast<double>(width)), math::cast<double>(1.0));
+    double sum7 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum8 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum9 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum6), sum7),
+        math::add(math::cast<double>(1.0), sum8));
+    double sum10 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
+    double maximum = math::maximum(math::add(sum4, sum5), math::add(sum9, sum10));
+    if (math::less_equal(math::cast<double>(1.152921504606847e+18), maximum)) return {1};
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<double, 2> y = work.tensors[0];
+    const Elements<const double, 2> x = work.tensors[1];
+    double converted = math::cast<double>(sh);
+    double converted2 = math::cast<double>(kh);
+    double converted3 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double sum = math::add(math::cast<double>(H_), chosen);
+    double negated = math::negative(chosen);
+    double converted4 = math::cast<double>(kw);
+    double converted5 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted5, math::cast<double>(0));
+    double sum2 = math::add(math::cast<double>(W_), chosen2);
+    double negated2 = math::negative(chosen2);
+    double converted6 = math::cast<double>(divisor);
+    double converted7 = math::cast<double>(sw);
+    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      double product = math::multiply(math::cast<double>(j), converted);
+      double minimum = math::minimum(
+          math::subtract(math::add(product, converted2), converted3), sum);
+      double maximum = math::maximum(
+          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+      double difference = math::subtract(minimum, maximum);
+      for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+        [[maybe_unused]] const int64_t k0 = k_strip.begin;
+        if (sw == 2) {
+          prefetch_ahead(y, k_strip, j, k_strip.begin);
+          alignas(64) double sum3[kStrip];
+          Levels<double, kStrip> sum3_levels;
+          StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+          OPWEAVE_INDEPENDENT
+          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+            sum3[k - k0] = math::cast<double>(0);
+          }
+          for (
+              int64_t b = greatest(0, ph - j * sh),
+              b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+            for (
+                int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
+                c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
+              int64_t value = quotient(c - pw, 2);
+              int64_t value2 = quotient(pw + W_ - c - 1, 2);
+              const Span k_inside = k_strip.from(-value).below(value2 + 1);
+              if (k_inside.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                  sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
+                }
+              }
+              sum3_blocks.count(sum3);
+            }
+          }
+          sum3_blocks.finish(sum3);
+          alignas(64) double chosen3[kStrip];
+          if (divisor == 0) {
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              double converted8 = math::cast<double>(k);
+              double product2 = math::multiply(converted8, math::cast<double>(2));
+              double minimum2 = math::minimum(
+                  math::subtract(math::add(product2, converted4), converted5), sum2);
+              double maximum2 = math::maximum(
+                  math::subtract(math::add(product2, math::cast<double>(0)), converted5), negated2);
+              chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+            }
+          } else {
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              chosen3[k - k0] = converted6;
+            }
+          }
+          OPWEAVE_INDEPENDENT
+          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+            y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+          }
+        } else {
+          if (sw == 1) {
+            prefetch_ahead(y, k_strip, j, k_strip.begin);
+            alignas(64) double sum3[kStrip];
+            Levels<double, kStrip> sum3_levels;
+            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              sum3[k - k0] = math::cast<double>(0);
+            }
+            for (
+                int64_t b = greatest(0, ph - j * sh),
+                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+              prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
+              for (
+                  int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                  c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                if (k_inside.has_any()) {
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                  }
+                }
+                sum3_blocks.count(sum3);
+              }
+            }
+            sum3_blocks.finish(sum3);
+            alignas(64) double chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(1));
+                double minimum2 = math::minimum(
+                    math::subtract(math::add(product2, converted4), converted5), sum2);
+                double maximum2 = math::maximum(
+                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
+                    negated2);
+                chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                chosen3[k - k0] = converted6;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
+          } else {
+            prefetch_ahead(y, k_strip, j, k_strip.begin);
+            alignas(64) double sum3[kStrip];
+            Levels<double, kStrip> sum3_levels;
+            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              sum3[k - k0] = math::cast<double>(0);
+            }
+            for (
+                int64_t b = greatest(0, ph - j * sh),
+                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+              Span c_span{0, kw};
+              c_span = where_not_negative(
+                  c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+              c_span = where_not_negative(
+                  c_span, -1,
+                  greatest(
+                      pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
+              for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                alignas(64) int32_t test[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  test[k - k0] = 0 <= k * sw + c - pw;
+                }
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  if (test[k - k0] != 0) {
+                    if (k * sw + c - pw < W_) {
+                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+                    }
+                  }
+                }
+                sum3_blocks.count(sum3);
+              }
+            }
+            sum3_blocks.finish(sum3);
+            alignas(64) double chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, converted7);
+                double minimum2 = math::minimum(
+                    math::subtract(math::add(product2, converted4), converted5), sum2);
+                double maximum2 = math::maximum(
+                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
+                    negated2);
+                chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                chosen3[k - k0] = converted6;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 4> kLengths = {{
+      {.kind = named, .text = "H"},
+      {.kind = named, .text = "W"},
+      {.kind = attribute, .text = "height", .value = 0},
+      {.kind = attribute, .text = "width", .value = 1},
+  }};
+  static constexpr std::array<NestTensor, 1> kInputs = {{
+      {
+          .dtype = dtype_of<double>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1>},
+  }};
+  static constexpr std::array<NestTensor, 1> kOutputs = {{
+      {
+          .dtype = dtype_of<double>(), .has_batch = true, .takes_halves = true, .name = "y",
+          .lengths = lengths<2, 3>},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 2> kCpuParts = {{
+      {.length = 2},
+      {.length = 3, .step = 256},
+  }};
+  static constexpr std::array<NestStage, 1> kCpuStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 28416},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 2> kCudaParts = {{
+      {.length = 2},
+      {.length = 3},
+  }};
+  static constexpr std::array<NestStage, 1> kCudaStages = {{
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 14080},
+  }};
+  static constexpr std::array<Refusal, 0> kFaults = {};
+};
+
 // plane[i, a] = i * sd + a * dd - pd
 // row[j, b] = j * sh + b * dh - ph
 // column[k, c] = k * sw + c * dw - pw
@@ -566,6 +1128,13 @@ struct primitives_window_argmax_Loops_ {
 
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
+
+extern constinit const Kernel primitives_window_means[] = {
+    cpu::nest_kernel<nests::primitives_window_means_Loops_Form1, DType::float32>(
+        "primitives_window_means_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_window_means_Loops_Form2, DType::float64>(
+        "primitives_window_means_float64", DType::float64),
+};
 
 extern constinit const Kernel primitives_window_argmax[] = {
     cpu::nest_kernel<nests::primitives_window_argmax_Loops_<float>, DType::int64>(

@@ -892,6 +892,527 @@ struct primitives_length {
   }
 };
 
+// x / clip(primitives.length(x), eps)
+// For float32.
+struct primitives_unit_rows_Form1 {
+  using Signature = float(float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x[i], x[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto squares = sum_fold.result();
+    cuda::PerRow<float, Rows> raised;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float maximum = math::maximum(math::sqrt(squares[i]), math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      raised[i] = maximum;
+      is_rare[i] = math::bitwise_invert(test);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::divide(x[i], raised[i]);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> sqrt;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float largest = math::maximum(row_max[i], math::cast<float>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      unit[i] = math::where(test, math::binade(largest), math::cast<float>(1));
+      sqrt[i] = math::sqrt(squares[i]);
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient = math::divide(x[i], unit[i]);
+        product2[i] = math::multiply(quotient, quotient);
+      }
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+    cuda::PerRow<float, Rows> raised2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float careful = math::multiply(math::sqrt(row_sum[i]), unit[i]);
+      raised2[i] = math::maximum(math::where(is_rare[i], careful, sqrt[i]), math::cast<float>(eps));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result2[i] = math::divide(x[i], raised2[i]);
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
+// x / clip(primitives.length(x), eps)
+// For float64.
+struct primitives_unit_rows_Form2 {
+  using Signature = double(double);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x[i], x[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto squares = sum_fold.result();
+    cuda::PerRow<double, Rows> raised;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      raised[i] = math::maximum(math::sqrt(squares[i]), eps);
+      is_rare[i] = math::bitwise_invert(test);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::divide(x[i], raised[i]);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> sqrt;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      unit[i] = math::where(test, math::binade(largest), math::cast<double>(1));
+      sqrt[i] = math::sqrt(squares[i]);
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient = math::divide(x[i], unit[i]);
+        product2[i] = math::multiply(quotient, quotient);
+      }
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+    cuda::PerRow<double, Rows> raised2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double careful = math::multiply(math::sqrt(row_sum[i]), unit[i]);
+      raised2[i] = math::maximum(math::where(is_rare[i], careful, sqrt[i]), eps);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result2[i] = math::divide(x[i], raised2[i]);
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
+// sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
+// For float32.
+struct primitives_cosines_Form1 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x1[i], x1[i]);
+        product2[i] = math::multiply(x2[i], x2[i]);
+      }
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto squares = sum_fold.result();
+    const auto squares2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> raised;
+    cuda::PerRow<float, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(eps);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<float>(math::infinity())));
+      bool test5 = math::bitwise_or(math::bitwise_invert(test3), math::bitwise_invert(test4));
+      raised[i] = math::maximum(math::sqrt(squares[i]), converted);
+      raised2[i] = math::maximum(math::sqrt(squares2[i]), converted);
+      is_rare[i] = test5;
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product3[i] = math::multiply(
+            math::divide(x1[i], raised[i]), math::divide(x2[i], raised2[i]));
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto result = sum_fold3.result();
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<float, Rows> abs;
+      cuda::PerElement<float, Rows> abs2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x1[i]);
+        abs2[i] = math::abs(x2[i]);
+      }
+      max_fold.add(tile, abs);
+      max_fold2.add(tile, abs2);
+    }
+    if (!rows.end_pass(max_fold, max_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_max2 = max_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> unit2;
+    cuda::PerRow<float, Rows> sqrt2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max[i], math::cast<float>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<float>(math::infinity())));
+      float largest2 = math::maximum(row_max2[i], math::cast<float>(0));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest2),
+          math::less(largest2, math::cast<float>(math::infinity())));
+      test[i] = math::bitwise_invert(test3);
+      unit[i] = math::where(test4, math::binade(largest), math::cast<float>(1));
+      sqrt[i] = math::sqrt(squares[i]);
+      test2[i] = math::bitwise_invert(test5);
+      unit2[i] = math::where(test6, math::binade(largest2), math::cast<float>(1));
+      sqrt2[i] = math::sqrt(squares2[i]);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient = math::divide(x1[i], unit[i]);
+        float quotient2 = math::divide(x2[i], unit2[i]);
+        product4[i] = math::multiply(quotient, quotient);
+        product5[i] = math::multiply(quotient2, quotient2);
+      }
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, product5);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum = sum_fold4.result();
+    const auto row_sum2 = sum_fold5.result();
+    cuda::PerRow<float, Rows> raised3;
+    cuda::PerRow<float, Rows> raised4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float careful = math::multiply(math::sqrt(row_sum[i]), unit[i]);
+      float converted = math::cast<float>(eps);
+      float careful2 = math::multiply(math::sqrt(row_sum2[i]), unit2[i]);
+      raised3[i] = math::maximum(math::where(test[i], careful, sqrt[i]), converted);
+      raised4[i] = math::maximum(math::where(test2[i], careful2, sqrt2[i]), converted);
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product6[i] = math::multiply(
+            math::divide(x1[i], raised3[i]), math::divide(x2[i], raised4[i]));
+      }
+      sum_fold6.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto result2 = sum_fold6.result();
+    rows.template store<0>(result2);
+  }
+};
+
+// sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
+// For float64.
+struct primitives_cosines_Form2 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x1[i], x1[i]);
+        product2[i] = math::multiply(x2[i], x2[i]);
+      }
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto squares = sum_fold.result();
+    const auto squares2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> raised;
+    cuda::PerRow<double, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<double>(math::infinity())));
+      bool test5 = math::bitwise_or(math::bitwise_invert(test3), math::bitwise_invert(test4));
+      raised[i] = math::maximum(math::sqrt(squares[i]), eps);
+      raised2[i] = math::maximum(math::sqrt(squares2[i]), eps);
+      is_rare[i] = test5;
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<double, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product3[i] = math::multiply(
+            math::divide(x1[i], raised[i]), math::divide(x2[i], raised2[i]));
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto result = sum_fold3.result();
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<double, Rows> abs;
+      cuda::PerElement<double, Rows> abs2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x1[i]);
+        abs2[i] = math::abs(x2[i]);
+      }
+      max_fold.add(tile, abs);
+      max_fold2.add(tile, abs2);
+    }
+    if (!rows.end_pass(max_fold, max_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_max2 = max_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> sqrt2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<double>(math::infinity())));
+      double largest2 = math::maximum(row_max2[i], math::cast<double>(0));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest2),
+          math::less(largest2, math::cast<double>(math::infinity())));
+      test[i] = math::bitwise_invert(test3);
+      unit[i] = math::where(test4, math::binade(largest), math::cast<double>(1));
+      sqrt[i] = math::sqrt(squares[i]);
+      test2[i] = math::bitwise_invert(test5);
+      unit2[i] = math::where(test6, math::binade(largest2), math::cast<double>(1));
+      sqrt2[i] = math::sqrt(squares2[i]);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient = math::divide(x1[i], unit[i]);
+        double quotient2 = math::divide(x2[i], unit2[i]);
+        product4[i] = math::multiply(quotient, quotient);
+        product5[i] = math::multiply(quotient2, quotient2);
+      }
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, product5);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum = sum_fold4.result();
+    const auto row_sum2 = sum_fold5.result();
+    cuda::PerRow<double, Rows> raised3;
+    cuda::PerRow<double, Rows> raised4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double careful = math::multiply(math::sqrt(row_sum[i]), unit[i]);
+      double careful2 = math::multiply(math::sqrt(row_sum2[i]), unit2[i]);
+      raised3[i] = math::maximum(math::where(test[i], careful, sqrt[i]), eps);
+      raised4[i] = math::maximum(math::where(test2[i], careful2, sqrt2[i]), eps);
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product6[i] = math::multiply(
+            math::divide(x1[i], raised3[i]), math::divide(x2[i], raised4[i]));
+      }
+      sum_fold6.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto result2 = sum_fold6.result();
+    rows.template store<0>(result2);
+  }
+};
+
 }  // namespace opweave::formulas
 
 namespace opweave::kernels {
@@ -926,5 +1447,11 @@ using primitives_rescaled_float64 = formulas::primitives_rescaled<double>;
 
 using primitives_length_float32 = formulas::primitives_length<float>;
 using primitives_length_float64 = formulas::primitives_length<double>;
+
+using primitives_unit_rows_float32 = formulas::primitives_unit_rows_Form1;
+using primitives_unit_rows_float64 = formulas::primitives_unit_rows_Form2;
+
+using primitives_cosines_float32 = formulas::primitives_cosines_Form1;
+using primitives_cosines_float64 = formulas::primitives_cosines_Form2;
 
 }  // namespace opweave::kernels

@@ -1732,6 +1732,1100 @@ struct primitives_length_Gradient_ {
   }
 };
 
+// The gradient of primitives.unit_rows.
+// For float32.
+struct primitives_unit_rows_Gradient_Form1 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x[i], x[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto squares = sum_fold.result();
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<float, Rows> raised;
+    cuda::PerRow<bool, Rows> is_outside;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt3 = math::sqrt(squares[i]);
+      float converted = math::cast<float>(eps);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt3),
+          math::less(sqrt3, math::cast<float>(math::infinity())));
+      bool test6 = math::bitwise_or(math::bitwise_invert(test4), math::bitwise_invert(test5));
+      sqrt[i] = sqrt3;
+      raised[i] = math::maximum(sqrt3, converted);
+      is_outside[i] = math::less(sqrt3, converted);
+      is_rare[i] = test6;
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> quotient;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(grad[i], raised[i]);
+        float product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised[i]));
+        product2[i] = product5;
+        quotient[i] = quotient3;
+      }
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> quotient;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(grad[i], raised[i]);
+        float product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised[i]));
+        product2[i] = product5;
+        quotient[i] = quotient3;
+      }
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen2 = math::where(
+            is_outside[i], math::cast<float>(0),
+            math::multiply(row_sum[i], math::divide(x[i], sqrt[i])));
+        result[i] = math::add(quotient[i], chosen2);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<bool, Rows> test2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max[i], math::cast<float>(0));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      test[i] = math::bitwise_invert(test4);
+      unit[i] = math::where(test5, math::binade(largest), math::cast<float>(1));
+      test2[i] = math::equal(largest, math::cast<float>(0));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> scaled;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        scaled[i] = quotient3;
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> sqrt2;
+    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_outside2;
+    cuda::PerRow<bool, Rows> test3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt3 = math::sqrt(row_sum2[i]);
+      float careful = math::multiply(sqrt3, unit[i]);
+      float chosen2 = math::where(test[i], careful, sqrt[i]);
+      float converted = math::cast<float>(eps);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen2),
+          math::less(chosen2, math::cast<float>(math::infinity())));
+      sqrt2[i] = sqrt3;
+      chosen[i] = chosen2;
+      raised2[i] = math::maximum(chosen2, converted);
+      is_outside2[i] = math::bitwise_or(math::less(chosen2, converted), math::cast<bool>(false));
+      test3[i] = math::bitwise_invert(test4);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(grad[i], raised2[i]);
+        float product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised2[i]));
+        product4[i] = product5;
+        quotient2[i] = quotient3;
+      }
+      sum_fold4.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(grad[i], raised2[i]);
+        float product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised2[i]));
+        product4[i] = product5;
+        quotient2[i] = quotient3;
+      }
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> scaled;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        scaled[i] = quotient3;
+      }
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen2 = math::where(
+            math::less(x[i], math::cast<float>(0)), math::cast<float>(-1),
+            math::where(math::equal(x[i], math::cast<float>(0)), math::cast<float>(0), x[i]));
+        float careful = math::where(
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())),
+            math::where(math::less(math::cast<float>(0), x[i]), math::cast<float>(1), chosen2),
+            math::divide(scaled[i], sqrt2[i]));
+        float chosen3 = math::where(
+            test3[i], math::where(test2[i], math::cast<float>(0), careful),
+            math::divide(x[i], chosen[i]));
+        result2[i] = math::add(
+            quotient2[i],
+            math::where(
+                is_outside2[i], math::cast<float>(0), math::multiply(row_sum3[i], chosen3)));
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.unit_rows.
+// For float64.
+struct primitives_unit_rows_Gradient_Form2 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x[i], x[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto squares = sum_fold.result();
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<double, Rows> raised;
+    cuda::PerRow<bool, Rows> is_outside;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double sqrt3 = math::sqrt(squares[i]);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt3),
+          math::less(sqrt3, math::cast<double>(math::infinity())));
+      bool test6 = math::bitwise_or(math::bitwise_invert(test4), math::bitwise_invert(test5));
+      sqrt[i] = sqrt3;
+      raised[i] = math::maximum(sqrt3, eps);
+      is_outside[i] = math::less(sqrt3, eps);
+      is_rare[i] = test6;
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> quotient;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(grad[i], raised[i]);
+        double product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised[i]));
+        product2[i] = product5;
+        quotient[i] = quotient3;
+      }
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> quotient;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(grad[i], raised[i]);
+        double product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised[i]));
+        product2[i] = product5;
+        quotient[i] = quotient3;
+      }
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen2 = math::where(
+            is_outside[i], math::cast<double>(0),
+            math::multiply(row_sum[i], math::divide(x[i], sqrt[i])));
+        result[i] = math::add(quotient[i], chosen2);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<bool, Rows> test2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      test[i] = math::bitwise_invert(test4);
+      unit[i] = math::where(test5, math::binade(largest), math::cast<double>(1));
+      test2[i] = math::equal(largest, math::cast<double>(0));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> scaled;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        scaled[i] = quotient3;
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<double, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_outside2;
+    cuda::PerRow<bool, Rows> test3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double sqrt3 = math::sqrt(row_sum2[i]);
+      double careful = math::multiply(sqrt3, unit[i]);
+      double chosen2 = math::where(test[i], careful, sqrt[i]);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen2),
+          math::less(chosen2, math::cast<double>(math::infinity())));
+      sqrt2[i] = sqrt3;
+      chosen[i] = chosen2;
+      raised2[i] = math::maximum(chosen2, eps);
+      is_outside2[i] = math::bitwise_or(math::less(chosen2, eps), math::cast<bool>(false));
+      test3[i] = math::bitwise_invert(test4);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(grad[i], raised2[i]);
+        double product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised2[i]));
+        product4[i] = product5;
+        quotient2[i] = quotient3;
+      }
+      sum_fold4.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(grad[i], raised2[i]);
+        double product5 = math::multiply(math::negative(quotient3), math::divide(x[i], raised2[i]));
+        product4[i] = product5;
+        quotient2[i] = quotient3;
+      }
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> scaled;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        scaled[i] = quotient3;
+      }
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen2 = math::where(
+            math::less(x[i], math::cast<double>(0)), math::cast<double>(-1),
+            math::where(math::equal(x[i], math::cast<double>(0)), math::cast<double>(0), x[i]));
+        double careful = math::where(
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())),
+            math::where(math::less(math::cast<double>(0), x[i]), math::cast<double>(1), chosen2),
+            math::divide(scaled[i], sqrt2[i]));
+        double chosen3 = math::where(
+            test3[i], math::where(test2[i], math::cast<double>(0), careful),
+            math::divide(x[i], chosen[i]));
+        result2[i] = math::add(
+            quotient2[i],
+            math::where(
+                is_outside2[i], math::cast<double>(0), math::multiply(row_sum3[i], chosen3)));
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.cosines.
+// For float32.
+struct primitives_cosines_Gradient_Form1 {
+  using Signature = Tuple<float, float>(float, float, float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x2[i], x2[i]);
+        product2[i] = math::multiply(x1[i], x1[i]);
+      }
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto squares = sum_fold.result();
+    const auto squares2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<float, Rows> raised;
+    cuda::PerRow<float, Rows> sqrt2;
+    cuda::PerRow<float, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_outside;
+    cuda::PerRow<bool, Rows> is_outside2;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt5 = math::sqrt(squares[i]);
+      float converted = math::cast<float>(eps);
+      float sqrt6 = math::sqrt(squares2[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<float>(math::infinity())));
+      bool test9 = math::bitwise_or(math::bitwise_invert(test7), math::bitwise_invert(test8));
+      bool test10 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt6),
+          math::less(sqrt6, math::cast<float>(math::infinity())));
+      bool test11 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), sqrt5),
+          math::less(sqrt5, math::cast<float>(math::infinity())));
+      bool test12 = math::bitwise_or(
+          math::bitwise_or(test9, math::bitwise_invert(test10)), math::bitwise_invert(test11));
+      sqrt[i] = sqrt5;
+      raised[i] = math::maximum(sqrt5, converted);
+      sqrt2[i] = sqrt6;
+      raised2[i] = math::maximum(sqrt6, converted);
+      is_outside[i] = math::less(sqrt6, converted);
+      is_outside2[i] = math::less(sqrt5, converted);
+      is_rare[i] = test12;
+    }
+    const auto grad = rows.template load<2>();
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], raised[i]);
+        float quotient6 = math::divide(math::multiply(grad[i], quotient5), raised2[i]);
+        float quotient7 = math::divide(x1[i], raised2[i]);
+        float quotient8 = math::divide(math::multiply(grad[i], quotient7), raised[i]);
+        product3[i] = math::multiply(math::negative(quotient6), quotient7);
+        product4[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient[i] = quotient6;
+        quotient2[i] = quotient8;
+      }
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], raised[i]);
+        float quotient6 = math::divide(math::multiply(grad[i], quotient5), raised2[i]);
+        float quotient7 = math::divide(x1[i], raised2[i]);
+        float quotient8 = math::divide(math::multiply(grad[i], quotient7), raised[i]);
+        product3[i] = math::multiply(math::negative(quotient6), quotient7);
+        product4[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient[i] = quotient6;
+        quotient2[i] = quotient8;
+      }
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen3 = math::where(
+            is_outside[i], math::cast<float>(0),
+            math::multiply(row_sum[i], math::divide(x1[i], sqrt2[i])));
+        float chosen4 = math::where(
+            is_outside2[i], math::cast<float>(0),
+            math::multiply(row_sum2[i], math::divide(x2[i], sqrt[i])));
+        result[i] = math::add(quotient[i], chosen3);
+        result2[i] = math::add(quotient2[i], chosen4);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
+      cuda::PerElement<float, Rows> abs2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x2[i]);
+        abs2[i] = math::abs(x1[i]);
+      }
+      max_fold.add(tile, abs);
+      max_fold2.add(tile, abs2);
+    }
+    if (!rows.end_pass(max_fold, max_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_max2 = max_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> unit2;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<float>(math::infinity())));
+      float largest = math::maximum(row_max[i], math::cast<float>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest),
+          math::less(largest, math::cast<float>(math::infinity())));
+      bool test9 = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<float>(math::infinity())));
+      float largest2 = math::maximum(row_max2[i], math::cast<float>(0));
+      bool test10 = math::bitwise_and(
+          math::less(math::cast<float>(0), largest2),
+          math::less(largest2, math::cast<float>(math::infinity())));
+      test[i] = math::bitwise_invert(test7);
+      unit[i] = math::where(test8, math::binade(largest), math::cast<float>(1));
+      test2[i] = math::bitwise_invert(test9);
+      unit2[i] = math::where(test10, math::binade(largest2), math::cast<float>(1));
+      test3[i] = math::equal(largest2, math::cast<float>(0));
+      test4[i] = math::equal(largest, math::cast<float>(0));
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> scaled;
+      cuda::PerElement<float, Rows> scaled2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], unit[i]);
+        float quotient6 = math::divide(x1[i], unit2[i]);
+        product5[i] = math::multiply(quotient5, quotient5);
+        product6[i] = math::multiply(quotient6, quotient6);
+        scaled[i] = quotient5;
+        scaled2[i] = quotient6;
+      }
+      sum_fold5.add(tile, product5);
+      sum_fold6.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<float, Rows> sqrt3;
+    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> raised3;
+    cuda::PerRow<float, Rows> sqrt4;
+    cuda::PerRow<float, Rows> chosen2;
+    cuda::PerRow<float, Rows> raised4;
+    cuda::PerRow<bool, Rows> is_outside3;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<bool, Rows> is_outside4;
+    cuda::PerRow<bool, Rows> test6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt5 = math::sqrt(row_sum3[i]);
+      float careful = math::multiply(sqrt5, unit[i]);
+      float chosen3 = math::where(test[i], careful, sqrt[i]);
+      float converted = math::cast<float>(eps);
+      float sqrt6 = math::sqrt(row_sum4[i]);
+      float careful2 = math::multiply(sqrt6, unit2[i]);
+      float chosen4 = math::where(test2[i], careful2, sqrt2[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen4),
+          math::less(chosen4, math::cast<float>(math::infinity())));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-12), chosen3),
+          math::less(chosen3, math::cast<float>(math::infinity())));
+      sqrt3[i] = sqrt5;
+      chosen[i] = chosen3;
+      raised3[i] = math::maximum(chosen3, converted);
+      sqrt4[i] = sqrt6;
+      chosen2[i] = chosen4;
+      raised4[i] = math::maximum(chosen4, converted);
+      is_outside3[i] = math::bitwise_or(math::less(chosen4, converted), math::cast<bool>(false));
+      test5[i] = math::bitwise_invert(test7);
+      is_outside4[i] = math::bitwise_or(math::less(chosen3, converted), math::cast<bool>(false));
+      test6[i] = math::bitwise_invert(test8);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> product8;
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], raised3[i]);
+        float quotient6 = math::divide(math::multiply(grad[i], quotient5), raised4[i]);
+        float quotient7 = math::divide(x1[i], raised4[i]);
+        float quotient8 = math::divide(math::multiply(grad[i], quotient7), raised3[i]);
+        product7[i] = math::multiply(math::negative(quotient6), quotient7);
+        product8[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient3[i] = quotient6;
+        quotient4[i] = quotient8;
+      }
+      sum_fold7.add(tile, product7);
+      sum_fold8.add(tile, product8);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> product8;
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], raised3[i]);
+        float quotient6 = math::divide(math::multiply(grad[i], quotient5), raised4[i]);
+        float quotient7 = math::divide(x1[i], raised4[i]);
+        float quotient8 = math::divide(math::multiply(grad[i], quotient7), raised3[i]);
+        product7[i] = math::multiply(math::negative(quotient6), quotient7);
+        product8[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient3[i] = quotient6;
+        quotient4[i] = quotient8;
+      }
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> scaled;
+      cuda::PerElement<float, Rows> scaled2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x2[i], unit[i]);
+        float quotient6 = math::divide(x1[i], unit2[i]);
+        product5[i] = math::multiply(quotient5, quotient5);
+        product6[i] = math::multiply(quotient6, quotient6);
+        scaled[i] = quotient5;
+        scaled2[i] = quotient6;
+      }
+      cuda::PerElement<float, Rows> result3;
+      cuda::PerElement<float, Rows> result4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen3 = math::where(
+            math::less(x1[i], math::cast<float>(0)), math::cast<float>(-1),
+            math::where(math::equal(x1[i], math::cast<float>(0)), math::cast<float>(0), x1[i]));
+        float careful = math::where(
+            math::equal(math::abs(x1[i]), math::cast<float>(math::infinity())),
+            math::where(math::less(math::cast<float>(0), x1[i]), math::cast<float>(1), chosen3),
+            math::divide(scaled2[i], sqrt4[i]));
+        float chosen4 = math::where(
+            test5[i], math::where(test3[i], math::cast<float>(0), careful),
+            math::divide(x1[i], chosen2[i]));
+        float sum = math::add(
+            quotient3[i],
+            math::where(
+                is_outside3[i], math::cast<float>(0), math::multiply(row_sum5[i], chosen4)));
+        float chosen5 = math::where(
+            math::less(x2[i], math::cast<float>(0)), math::cast<float>(-1),
+            math::where(math::equal(x2[i], math::cast<float>(0)), math::cast<float>(0), x2[i]));
+        float careful2 = math::where(
+            math::equal(math::abs(x2[i]), math::cast<float>(math::infinity())),
+            math::where(math::less(math::cast<float>(0), x2[i]), math::cast<float>(1), chosen5),
+            math::divide(scaled[i], sqrt3[i]));
+        float chosen6 = math::where(
+            test6[i], math::where(test4[i], math::cast<float>(0), careful2),
+            math::divide(x2[i], chosen[i]));
+        float sum2 = math::add(
+            quotient4[i],
+            math::where(
+                is_outside4[i], math::cast<float>(0), math::multiply(row_sum6[i], chosen6)));
+        result3[i] = sum;
+        result4[i] = sum2;
+      }
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
+    }
+  }
+};
+
+// The gradient of primitives.cosines.
+// For float64.
+struct primitives_cosines_Gradient_Form2 {
+  using Signature = Tuple<double, double>(double, double, double);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x2[i], x2[i]);
+        product2[i] = math::multiply(x1[i], x1[i]);
+      }
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto squares = sum_fold.result();
+    const auto squares2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<double, Rows> raised;
+    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> raised2;
+    cuda::PerRow<bool, Rows> is_outside;
+    cuda::PerRow<bool, Rows> is_outside2;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double sqrt5 = math::sqrt(squares[i]);
+      double sqrt6 = math::sqrt(squares2[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<double>(math::infinity())));
+      bool test9 = math::bitwise_or(math::bitwise_invert(test7), math::bitwise_invert(test8));
+      bool test10 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt6),
+          math::less(sqrt6, math::cast<double>(math::infinity())));
+      bool test11 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), sqrt5),
+          math::less(sqrt5, math::cast<double>(math::infinity())));
+      bool test12 = math::bitwise_or(
+          math::bitwise_or(test9, math::bitwise_invert(test10)), math::bitwise_invert(test11));
+      sqrt[i] = sqrt5;
+      raised[i] = math::maximum(sqrt5, eps);
+      sqrt2[i] = sqrt6;
+      raised2[i] = math::maximum(sqrt6, eps);
+      is_outside[i] = math::less(sqrt6, eps);
+      is_outside2[i] = math::less(sqrt5, eps);
+      is_rare[i] = test12;
+    }
+    const auto grad = rows.template load<2>();
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], raised[i]);
+        double quotient6 = math::divide(math::multiply(grad[i], quotient5), raised2[i]);
+        double quotient7 = math::divide(x1[i], raised2[i]);
+        double quotient8 = math::divide(math::multiply(grad[i], quotient7), raised[i]);
+        product3[i] = math::multiply(math::negative(quotient6), quotient7);
+        product4[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient[i] = quotient6;
+        quotient2[i] = quotient8;
+      }
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], raised[i]);
+        double quotient6 = math::divide(math::multiply(grad[i], quotient5), raised2[i]);
+        double quotient7 = math::divide(x1[i], raised2[i]);
+        double quotient8 = math::divide(math::multiply(grad[i], quotient7), raised[i]);
+        product3[i] = math::multiply(math::negative(quotient6), quotient7);
+        product4[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient[i] = quotient6;
+        quotient2[i] = quotient8;
+      }
+      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen3 = math::where(
+            is_outside[i], math::cast<double>(0),
+            math::multiply(row_sum[i], math::divide(x1[i], sqrt2[i])));
+        double chosen4 = math::where(
+            is_outside2[i], math::cast<double>(0),
+            math::multiply(row_sum2[i], math::divide(x2[i], sqrt[i])));
+        result[i] = math::add(quotient[i], chosen3);
+        result2[i] = math::add(quotient2[i], chosen4);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
+      cuda::PerElement<double, Rows> abs2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x2[i]);
+        abs2[i] = math::abs(x1[i]);
+      }
+      max_fold.add(tile, abs);
+      max_fold2.add(tile, abs2);
+    }
+    if (!rows.end_pass(max_fold, max_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_max2 = max_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares[i]),
+          math::less(squares[i], math::cast<double>(math::infinity())));
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest),
+          math::less(largest, math::cast<double>(math::infinity())));
+      bool test9 = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), squares2[i]),
+          math::less(squares2[i], math::cast<double>(math::infinity())));
+      double largest2 = math::maximum(row_max2[i], math::cast<double>(0));
+      bool test10 = math::bitwise_and(
+          math::less(math::cast<double>(0), largest2),
+          math::less(largest2, math::cast<double>(math::infinity())));
+      test[i] = math::bitwise_invert(test7);
+      unit[i] = math::where(test8, math::binade(largest), math::cast<double>(1));
+      test2[i] = math::bitwise_invert(test9);
+      unit2[i] = math::where(test10, math::binade(largest2), math::cast<double>(1));
+      test3[i] = math::equal(largest2, math::cast<double>(0));
+      test4[i] = math::equal(largest, math::cast<double>(0));
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> scaled;
+      cuda::PerElement<double, Rows> scaled2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], unit[i]);
+        double quotient6 = math::divide(x1[i], unit2[i]);
+        product5[i] = math::multiply(quotient5, quotient5);
+        product6[i] = math::multiply(quotient6, quotient6);
+        scaled[i] = quotient5;
+        scaled2[i] = quotient6;
+      }
+      sum_fold5.add(tile, product5);
+      sum_fold6.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<double, Rows> sqrt3;
+    cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<double, Rows> raised3;
+    cuda::PerRow<double, Rows> sqrt4;
+    cuda::PerRow<double, Rows> chosen2;
+    cuda::PerRow<double, Rows> raised4;
+    cuda::PerRow<bool, Rows> is_outside3;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<bool, Rows> is_outside4;
+    cuda::PerRow<bool, Rows> test6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double sqrt5 = math::sqrt(row_sum3[i]);
+      double careful = math::multiply(sqrt5, unit[i]);
+      double chosen3 = math::where(test[i], careful, sqrt[i]);
+      double sqrt6 = math::sqrt(row_sum4[i]);
+      double careful2 = math::multiply(sqrt6, unit2[i]);
+      double chosen4 = math::where(test2[i], careful2, sqrt2[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen4),
+          math::less(chosen4, math::cast<double>(math::infinity())));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(1e-12), chosen3),
+          math::less(chosen3, math::cast<double>(math::infinity())));
+      sqrt3[i] = sqrt5;
+      chosen[i] = chosen3;
+      raised3[i] = math::maximum(chosen3, eps);
+      sqrt4[i] = sqrt6;
+      chosen2[i] = chosen4;
+      raised4[i] = math::maximum(chosen4, eps);
+      is_outside3[i] = math::bitwise_or(math::less(chosen4, eps), math::cast<bool>(false));
+      test5[i] = math::bitwise_invert(test7);
+      is_outside4[i] = math::bitwise_or(math::less(chosen3, eps), math::cast<bool>(false));
+      test6[i] = math::bitwise_invert(test8);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product7;
+      cuda::PerElement<double, Rows> product8;
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], raised3[i]);
+        double quotient6 = math::divide(math::multiply(grad[i], quotient5), raised4[i]);
+        double quotient7 = math::divide(x1[i], raised4[i]);
+        double quotient8 = math::divide(math::multiply(grad[i], quotient7), raised3[i]);
+        product7[i] = math::multiply(math::negative(quotient6), quotient7);
+        product8[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient3[i] = quotient6;
+        quotient4[i] = quotient8;
+      }
+      sum_fold7.add(tile, product7);
+      sum_fold8.add(tile, product8);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x2 = tile.template load<1>();
+      const auto x1 = tile.template load<0>();
+      cuda::PerElement<double, Rows> product7;
+      cuda::PerElement<double, Rows> product8;
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], raised3[i]);
+        double quotient6 = math::divide(math::multiply(grad[i], quotient5), raised4[i]);
+        double quotient7 = math::divide(x1[i], raised4[i]);
+        double quotient8 = math::divide(math::multiply(grad[i], quotient7), raised3[i]);
+        product7[i] = math::multiply(math::negative(quotient6), quotient7);
+        product8[i] = math::multiply(math::negative(quotient8), quotient5);
+        quotient3[i] = quotient6;
+        quotient4[i] = quotient8;
+      }
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> scaled;
+      cuda::PerElement<double, Rows> scaled2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x2[i], unit[i]);
+        double quotient6 = math::divide(x1[i], unit2[i]);
+        product5[i] = math::multiply(quotient5, quotient5);
+        product6[i] = math::multiply(quotient6, quotient6);
+        scaled[i] = quotient5;
+        scaled2[i] = quotient6;
+      }
+      cuda::PerElement<double, Rows> result3;
+      cuda::PerElement<double, Rows> result4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen3 = math::where(
+            math::less(x1[i], math::cast<double>(0)), math::cast<double>(-1),
+            math::where(math::equal(x1[i], math::cast<double>(0)), math::cast<double>(0), x1[i]));
+        double careful = math::where(
+            math::equal(math::abs(x1[i]), math::cast<double>(math::infinity())),
+            math::where(math::less(math::cast<double>(0), x1[i]), math::cast<double>(1), chosen3),
+            math::divide(scaled2[i], sqrt4[i]));
+        double chosen4 = math::where(
+            test5[i], math::where(test3[i], math::cast<double>(0), careful),
+            math::divide(x1[i], chosen2[i]));
+        double sum = math::add(
+            quotient3[i],
+            math::where(
+                is_outside3[i], math::cast<double>(0), math::multiply(row_sum5[i], chosen4)));
+        double chosen5 = math::where(
+            math::less(x2[i], math::cast<double>(0)), math::cast<double>(-1),
+            math::where(math::equal(x2[i], math::cast<double>(0)), math::cast<double>(0), x2[i]));
+        double careful2 = math::where(
+            math::equal(math::abs(x2[i]), math::cast<double>(math::infinity())),
+            math::where(math::less(math::cast<double>(0), x2[i]), math::cast<double>(1), chosen5),
+            math::divide(scaled[i], sqrt3[i]));
+        double chosen6 = math::where(
+            test6[i], math::where(test4[i], math::cast<double>(0), careful2),
+            math::divide(x2[i], chosen[i]));
+        double sum2 = math::add(
+            quotient4[i],
+            math::where(
+                is_outside4[i], math::cast<double>(0), math::multiply(row_sum6[i], chosen6)));
+        result3[i] = sum;
+        result4[i] = sum2;
+      }
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
+    }
+  }
+};
+
 }  // namespace opweave::formulas
 
 namespace opweave::kernels {
@@ -1766,5 +2860,11 @@ using primitives_rescaled_Gradient_float64 = formulas::primitives_rescaled_Gradi
 
 using primitives_length_Gradient_float32 = formulas::primitives_length_Gradient_<float>;
 using primitives_length_Gradient_float64 = formulas::primitives_length_Gradient_<double>;
+
+using primitives_unit_rows_Gradient_float32 = formulas::primitives_unit_rows_Gradient_Form1;
+using primitives_unit_rows_Gradient_float64 = formulas::primitives_unit_rows_Gradient_Form2;
+
+using primitives_cosines_Gradient_float32 = formulas::primitives_cosines_Gradient_Form1;
+using primitives_cosines_Gradient_float64 = formulas::primitives_cosines_Gradient_Form2;
 
 }  // namespace opweave::kernels

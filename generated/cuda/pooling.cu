@@ -5,6 +5,180 @@
 
 namespace opweave::nests {
 
+// row[j, b] = j * sh + b - ph
+// column[k, c] = k * sw + c - pw
+// total[j, k] = sum(
+//     x[row[j, b], column[k, c]]
+//     for b in range(kh) if 0 <= row[j, b] < H
+//     for c in range(kw) if 0 <= column[k, c] < W
+// )
+// rh = ph if counts_padding else 0
+// rw = pw if counts_padding else 0
+// rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+// columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+// y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+// For float32.
+struct primitives_window_means_Loops_Form1 {
+  static constexpr int kTensorCount = 2;
+  static constexpr int kPartCount = 2;
+  alignas(kValueBytes) int64_t height;
+  alignas(kValueBytes) int64_t width;
+  alignas(kValueBytes) int64_t kh;
+  alignas(kValueBytes) int64_t kw;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t ph;
+  alignas(kValueBytes) int64_t pw;
+  alignas(kValueBytes) bool counts_padding;
+  alignas(kValueBytes) int64_t divisor;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto y = converting<0, Elements<float, 2>>(work);
+    const auto x = converting<1, Elements<const float, 2>>(work);
+    double converted = math::cast<double>(sh);
+    double converted2 = math::cast<double>(kh);
+    double converted3 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double sum = math::add(math::cast<double>(H_), chosen);
+    double negated = math::negative(chosen);
+    double converted4 = math::cast<double>(sw);
+    double converted5 = math::cast<double>(kw);
+    double converted6 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted6, math::cast<double>(0));
+    double sum2 = math::add(math::cast<double>(W_), chosen2);
+    double negated2 = math::negative(chosen2);
+    float converted7 = math::cast<float>(divisor);
+    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      double product = math::multiply(math::cast<double>(j), converted);
+      double minimum = math::minimum(
+          math::subtract(math::add(product, converted2), converted3), sum);
+      double maximum = math::maximum(
+          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+      double difference = math::subtract(minimum, maximum);
+      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
+        float sum3;
+        Blocks<float> sum3_blocks;
+        sum3 = math::cast<float>(0);
+        for (
+            int64_t b = greatest(0, ph - j * sh),
+            b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+          for (
+              int64_t c = greatest(0, pw - k * sw),
+              c_end = least(kw, pw + W_ - k * sw); c < c_end; ++c) {
+            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+            sum3_blocks.count(sum3);
+          }
+        }
+        sum3_blocks.finish(sum3);
+        float chosen3;
+        if (divisor == 0) {
+          double product2 = math::multiply(math::cast<double>(k), converted4);
+          double minimum2 = math::minimum(
+              math::subtract(math::add(product2, converted5), converted6), sum2);
+          double maximum2 = math::maximum(
+              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+          float converted8 = math::cast<float>(
+              math::multiply(difference, math::subtract(minimum2, maximum2)));
+          chosen3 = converted8;
+        } else {
+          chosen3 = converted7;
+        }
+        y(j, k) = math::divide(sum3, chosen3);
+      }
+    }
+    return {};
+  }
+};
+
+// row[j, b] = j * sh + b - ph
+// column[k, c] = k * sw + c - pw
+// total[j, k] = sum(
+//     x[row[j, b], column[k, c]]
+//     for b in range(kh) if 0 <= row[j, b] < H
+//     for c in range(kw) if 0 <= column[k, c] < W
+// )
+// rh = ph if counts_padding else 0
+// rw = pw if counts_padding else 0
+// rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+// columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+// y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+// For float64.
+struct primitives_window_means_Loops_Form2 {
+  static constexpr int kTensorCount = 2;
+  static constexpr int kPartCount = 2;
+  alignas(kValueBytes) int64_t height;
+  alignas(kValueBytes) int64_t width;
+  alignas(kValueBytes) int64_t kh;
+  alignas(kValueBytes) int64_t kw;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t ph;
+  alignas(kValueBytes) int64_t pw;
+  alignas(kValueBytes) bool counts_padding;
+  alignas(kValueBytes) int64_t divisor;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
+    const auto y = converting<0, Elements<double, 2>>(work);
+    const auto x = converting<1, Elements<const double, 2>>(work);
+    double converted = math::cast<double>(sh);
+    double converted2 = math::cast<double>(kh);
+    double converted3 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double sum = math::add(math::cast<double>(H_), chosen);
+    double negated = math::negative(chosen);
+    double converted4 = math::cast<double>(sw);
+    double converted5 = math::cast<double>(kw);
+    double converted6 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted6, math::cast<double>(0));
+    double sum2 = math::add(math::cast<double>(W_), chosen2);
+    double negated2 = math::negative(chosen2);
+    double converted7 = math::cast<double>(divisor);
+    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      double product = math::multiply(math::cast<double>(j), converted);
+      double minimum = math::minimum(
+          math::subtract(math::add(product, converted2), converted3), sum);
+      double maximum = math::maximum(
+          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+      double difference = math::subtract(minimum, maximum);
+      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
+        double sum3;
+        Blocks<double> sum3_blocks;
+        sum3 = math::cast<double>(0);
+        for (
+            int64_t b = greatest(0, ph - j * sh),
+            b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+          for (
+              int64_t c = greatest(0, pw - k * sw),
+              c_end = least(kw, pw + W_ - k * sw); c < c_end; ++c) {
+            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+            sum3_blocks.count(sum3);
+          }
+        }
+        sum3_blocks.finish(sum3);
+        double chosen3;
+        if (divisor == 0) {
+          double product2 = math::multiply(math::cast<double>(k), converted4);
+          double minimum2 = math::minimum(
+              math::subtract(math::add(product2, converted5), converted6), sum2);
+          double maximum2 = math::maximum(
+              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+          chosen3 = math::multiply(difference, math::subtract(minimum2, maximum2));
+        } else {
+          chosen3 = converted7;
+        }
+        y(j, k) = math::divide(sum3, chosen3);
+      }
+    }
+    return {};
+  }
+};
+
 // plane[i, a] = i * sd + a * dd - pd
 // row[j, b] = j * sh + b * dh - ph
 // column[k, c] = k * sw + c * dw - pw
@@ -160,6 +334,9 @@ struct primitives_window_argmax_Loops_ {
 }  // namespace opweave::nests
 
 namespace opweave::kernels {
+
+using primitives_window_means_float32 = nests::primitives_window_means_Loops_Form1;
+using primitives_window_means_float64 = nests::primitives_window_means_Loops_Form2;
 
 using primitives_window_argmax_float32 = nests::primitives_window_argmax_Loops_<float>;
 using primitives_window_argmax_float64 = nests::primitives_window_argmax_Loops_<double>;

@@ -3613,13 +3613,17 @@ def _compose_nn_normalize(_calls, input, p, axis, eps):
     rows = (
         x if (_checked.length(_calls.shape(x)) > 0)
         else _calls.beside(_calls.call(_ops["reshape"], x, shape=(1,)), input))
-    norms = (
-        _calls.beside(_calls.call(_ops["primitives.length"], rows, axis=axis, keepdims=True), input)
+    y = (
+        _calls.beside(_calls.call(_ops["primitives.unit_rows"], rows, eps, axis=axis), input)
         if (p == 2)
-        else _calls.beside(
-            _calls.call(_ops["linalg.vector_norm"], rows, axis=axis, keepdims=True, ord=p), input))
-    y = _calls.call(
-        _ops["divide"], rows, _calls.beside(_calls.call(_ops["clip"], norms, min=eps), input))
+        else _calls.call(
+            _ops["divide"], rows,
+            _calls.call(
+                _ops["clip"],
+                _calls.beside(
+                    _calls.call(_ops["linalg.vector_norm"], rows, axis=axis, keepdims=True, ord=p),
+                    input),
+                min=eps)))
     return (
         y
         if (
@@ -3924,22 +3928,14 @@ def _compose_nn_cosine_similarity(_calls, x1, x2, axis, eps):
     _checked = _calls.checks_of("nn.cosine_similarity")
     axis = _checked.integer("axis", axis)
     x1, x2 = _calls.typed(x1, x2)
-    _items = _checked.exactly(
-        _calls.call(
-            _ops["broadcast_arrays"],
-            (
-                _calls.beside(_calls.call(_ops["primitives.widened"], x1), x1, x2),
-                _calls.beside(_calls.call(_ops["primitives.widened"], x2), x1, x2))),
-        2)
-    a = _checked.items(_items)[0]
-    b = _checked.items(_items)[1]
-    terms = _calls.call(
-        _ops["multiply"],
-        _calls.beside(_calls.call(_ops["nn.normalize"], input=a, axis=axis, eps=eps), x1, x2),
-        _calls.beside(_calls.call(_ops["nn.normalize"], input=b, axis=axis, eps=eps), x1, x2))
-    cosines = (
-        _calls.beside(_calls.call(_ops["sum"], terms, axis=axis), x1, x2)
-        if (_checked.length(_calls.shape(terms)) > 0) else terms)
+    a = _calls.beside(_calls.call(_ops["primitives.widened"], x1), x1, x2)
+    rows = (
+        _calls.beside(_calls.call(_ops["reshape"], a, shape=(1,)), x1, x2)
+        if ((_checked.length(_calls.shape(a)) == 0) and (_checked.length(_calls.shape(x2)) == 0))
+        else a)
+    cosines = _calls.call(
+        _ops["primitives.cosines"], rows,
+        _calls.beside(_calls.call(_ops["primitives.widened"], x2), x1, x2), eps, axis=axis)
     return _calls.call(_ops["astype"], cosines, _calls.result_type(x1, x2), copy=False)
 
 
@@ -4853,74 +4849,91 @@ def _compose_nn_max_pool(_calls, input, kernel_size, stride, padding, dilation, 
 
 
 def _compose_nn_avg_pool(
-    _calls, input, kernel_size, stride, padding, axis, ceil_mode, count_include_pad,
-    divisor_override):
+    _calls, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override):
     _checked = _calls.checks_of("nn.avg_pool")
-    kernel_size = _checked.integer("kernel_size", kernel_size)
-    stride = _checked.integer("stride", stride)
-    padding = _checked.integer("padding", padding)
-    axis = _checked.integer("axis", axis)
+    kernel_size = _checked.integers("kernel_size", kernel_size)
+    stride = _checked.integers("stride", stride)
+    padding = _checked.integers("padding", padding)
     divisor_override = (
         None if divisor_override is None
         else _checked.integer("divisor_override", divisor_override))
-    along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
-    n = _checked.items(_calls.shape(input))[along]
-    if not ((kernel_size > 0) and (stride > 0)):
+    rank = _checked.length(kernel_size)
+    if not ((1 <= rank) and (rank <= _checked.min((_checked.length(_calls.shape(input)), 3)))):
+        _checked.refuse("cannot pool ", rank, " axes of shape ", _calls.shape(input))
+    if not ((_checked.length(stride), _checked.length(padding)) == _checked.repeated((rank,), 2)):
+        _checked.refuse("stride and padding must each be ", rank, " integer(s)")
+    if not (_checked.min((*kernel_size, *stride)) > 0):
         _checked.refuse("kernel_size and stride must be positive")
-    if not ((0 <= padding) and (padding <= _checked.quotient(kernel_size, 2))):
-        _checked.refuse("padding must be from 0 to half of the kernel")
     if not ((divisor_override is None) or (divisor_override != 0)):
         _checked.refuse("divisor_override cannot be 0")
-    room = _checked.add(
-        _checked.subtract(_checked.add(n, _checked.multiply(2, padding)), kernel_size),
-        (_checked.subtract(stride, 1) if ceil_mode else 0))
-    if not ((n > 0) and (room >= 0)):
-        _checked.refuse("no window of ", kernel_size, " fits in a length of ", n)
-    count = _checked.add(
-        _checked.quotient(
-            _checked.min((room, _checked.subtract(_checked.add(n, padding), 1))), stride),
-        1)
-    starts = _calls.call(
-        _ops["subtract"],
-        _calls.call(
-            _ops["multiply"],
-            _checked.view(_calls.call(_ops["arange"], count, device=_calls.device(input)))[:, None],
-            stride),
-        padding)
-    taps = _calls.call(
-        _ops["add"], starts, _calls.call(_ops["arange"], kernel_size, device=_calls.device(input)))
+    batch = _checked.items(_calls.shape(input))[:_checked.subtract(0, rank)]
+    units = _checked.repeated((1,), _checked.subtract(3, rank))
+    n = (*units, *_checked.items(_calls.shape(input))[_checked.subtract(0, rank):])
+    k = (*units, *kernel_size)
+    s = (*units, *stride)
+    p = (*_checked.repeated((0,), _checked.subtract(3, rank)), *padding)
+    if not (
+        _checked.min(
+            _checked.each(
+                _checked.min(
+                    (
+                        _checked.items(p)[i],
+                        _checked.subtract(
+                            _checked.quotient(_checked.items(k)[i], 2), _checked.items(p)[i])))
+                for i in _checked.range(3))) >= 0):
+        _checked.refuse("padding ", padding, " must be from 0 to half of the kernel ", kernel_size)
+    room = _checked.each(
+        _checked.add(
+            _checked.subtract(
+                _checked.add(_checked.items(n)[i], _checked.multiply(2, _checked.items(p)[i])),
+                _checked.items(k)[i]),
+            (_checked.subtract(_checked.items(s)[i], 1) if ceil_mode else 0))
+        for i in _checked.range(3))
+    counts = _checked.each(
+        _checked.add(
+            _checked.quotient(
+                _checked.min(
+                    (
+                        _checked.items(room)[i],
+                        _checked.subtract(
+                            _checked.add(_checked.items(n)[i], _checked.items(p)[i]), 1))),
+                _checked.items(s)[i]),
+            1)
+        for i in _checked.range(3))
+    if not (_checked.min((*counts, *n)) > 0):
+        _checked.refuse("no window of ", kernel_size, " fits in shape ", _calls.shape(input))
     x = _calls.beside(_calls.call(_ops["primitives.widened"], input), input)
-    whole = _calls.call(
-        _ops["ones"], shape=_calls.shape(taps), dtype=_calls.dtype(x), device=_calls.device(x))
-    sums = _calls.beside(
+    planes = _calls.beside(
         _calls.call(
-            _ops["primitives.resample_along"], x,
+            _ops["primitives.window_means"], (x if (rank > 1) else _checked.view(x)[..., None, :]),
+            _checked.items(counts)[1], _checked.items(counts)[2], _checked.items(k)[1],
+            _checked.items(k)[2], _checked.items(s)[1], _checked.items(s)[2], _checked.items(p)[1],
+            _checked.items(p)[2], count_include_pad,
+            (0 if (divisor_override is None) else divisor_override)),
+        input)
+    means = (
+        planes if (rank < 3)
+        else _calls.call(
+            _ops["primitives.window_means"],
             _calls.beside(
                 _calls.call(
-                    _ops["where"], _calls.beside(_calls.call(_ops["less"], taps, n), input), taps,
-                    -1),
+                    _ops["reshape"], planes,
+                    shape=(
+                        *batch, _checked.items(n)[0], _checked.prod(_checked.items(counts)[1:]))),
                 input),
-            whole, along),
-        input)
-    reach = (padding if count_include_pad else 0)
-    sizes = _calls.call(
-        _ops["subtract"],
-        _calls.call(
-            _ops["clip"], _calls.beside(_calls.call(_ops["add"], starts, kernel_size), input),
-            max=_checked.add(n, reach)),
-        _calls.beside(_calls.call(_ops["clip"], starts, min=_checked.subtract(0, reach)), input))
-    divisors = _calls.call(
-        _ops["reshape"], _calls.beside(_calls.call(_ops["astype"], sizes, _calls.dtype(x)), input),
-        shape=(
-            count,
-            *_checked.repeated(
-                (1,),
-                _checked.subtract(_checked.subtract(_checked.length(_calls.shape(x)), 1), along))))
-    means = (
-        _calls.beside(_calls.call(_ops["divide"], sums, divisors), input)
-        if (divisor_override is None)
-        else _calls.beside(_calls.call(_ops["divide"], sums, divisor_override), input))
-    return _calls.call(_ops["astype"], means, _calls.dtype(input), copy=False)
+            _checked.items(counts)[0], _checked.prod(_checked.items(counts)[1:]),
+            _checked.items(k)[0], 1, _checked.items(s)[0], 1, _checked.items(p)[0], 0,
+            count_include_pad, (0 if (divisor_override is None) else 1)))
+    shaped = (
+        means if (rank == 2)
+        else _calls.beside(
+            _calls.call(
+                _ops["reshape"], means,
+                shape=(*batch, *_checked.items(counts)[_checked.subtract(0, rank):])),
+            input))
+    return (
+        shaped if _checked.same_dtype(_calls.dtype(shaped), _calls.dtype(input))
+        else _calls.beside(_calls.call(_ops["astype"], shaped, _calls.dtype(input)), input))
 
 
 def _batched_nn_pad(_calls, input, pad, mode, value):
@@ -5281,16 +5294,26 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
         _ops["where"], _calls.beside(_calls.call(_ops["equal"], kept, 0), input), -1,
         _calls.beside(
             _calls.call(_ops["clip"], taps, min=0, max=_checked.subtract(size, 1)), input))
+    is_nearest = ((mode == 'nearest') or (mode == 'nearest-exact'))
+    is_repeated = (
+        is_nearest
+        and (
+            (_checked.remainder(length, size) == 0)
+            and (pitch == _checked.float_divide(size, length))))
     return (
         _calls.beside(
-            _calls.call(_ops["take"], input, _checked.view(sources)[:, 0], axis=axis), input)
-        if ((mode == 'nearest') or (mode == 'nearest-exact'))
-        else _calls.call(
-            _ops["astype"],
+            _calls.call(_ops["repeat"], input, _checked.quotient(length, size), axis=axis), input)
+        if is_repeated
+        else (
             _calls.beside(
-                _calls.call(_ops["primitives.resample_along"], input, sources, shares, axis),
-                input),
-            _calls.dtype(input), copy=False))
+                _calls.call(_ops["take"], input, _checked.view(sources)[:, 0], axis=axis), input)
+            if is_nearest
+            else _calls.call(
+                _ops["astype"],
+                _calls.beside(
+                    _calls.call(_ops["primitives.resample_along"], input, sources, shares, axis),
+                    input),
+                _calls.dtype(input), copy=False)))
 
 
 def _compose_nn_grid_sample(_calls, input, grid, mode, padding_mode, align_corners):
@@ -5941,6 +5964,12 @@ _abi.define(_ops["nn.normalize"], composition=_compose_nn_normalize, autocast="f
 _abi.define(
     _ops["primitives.length"], kernels=[_ops["primitives.length_Gradient"]], cotangents=[0],
     outputs={"x": 0})
+_abi.define(
+    _ops["primitives.unit_rows"], kernels=[_ops["primitives.unit_rows_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(
+    _ops["primitives.cosines"], kernels=[_ops["primitives.cosines_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["primitives.widened"], composition=_compose_primitives_widened)
 _abi.define(_ops["nn.mse_loss"], composition=_compose_nn_mse_loss, autocast="float32")
 _abi.define(_ops["nn.l1_loss"], composition=_compose_nn_l1_loss, autocast="float32")
@@ -6016,6 +6045,9 @@ _abi.define(
     rules={"x": _rule1_of_primitives_convolve_filters, "y": _rule2_of_primitives_convolve_filters},
     shape=_shape_of_primitives_convolve_filters)
 _abi.define(_ops["nn.max_pool"], composition=_compose_nn_max_pool)
+_abi.define(
+    _ops["primitives.window_means"], kernels=[_ops["primitives.window_means_Gradient"]],
+    cotangents=[0], outputs={"x": 0}, ranks={"x": (2, True)})
 _abi.define(_ops["nn.avg_pool"], composition=_compose_nn_avg_pool)
 _abi.define(_ops["primitives.window_argmax"], ranks={"x": (3, True)})
 _abi.define(

@@ -22,6 +22,10 @@ OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_length)
 OPWEAVE_DECLARE_KERNELS(primitives_length_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_rows_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_cosines)
+OPWEAVE_DECLARE_KERNELS(primitives_cosines_Gradient_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -403,6 +407,84 @@ constexpr Op kOp_primitives_length_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_primitives_length_Gradient,
     .isa_count = std::size(kKernelsOf_primitives_length_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_unit_rows[] = {
+    {"x", Type::operand}, {"eps", Type::float_, "1e-12"}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_unit_rows[] = OPWEAVE_KERNEL_TABLES(
+    primitives_unit_rows);
+constexpr Op kOp_primitives_unit_rows{
+    .name = "primitives.unit_rows",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_unit_rows,
+    .parameter_count = 3,
+    .positional_only_count = 2,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_unit_rows,
+    .isa_count = std::size(kKernelsOf_primitives_unit_rows),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_unit_rows_Gradient[] = {
+    {"x", Type::operand}, {"eps", Type::float_, "1e-12"}, {"axis", Type::axes, "-1"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_unit_rows_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_unit_rows_Gradient_);
+constexpr Op kOp_primitives_unit_rows_Gradient{
+    .name = "primitives.unit_rows_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_unit_rows_Gradient,
+    .parameter_count = 4,
+    .positional_only_count = 0,
+    .positional_count = 4,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_unit_rows_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_unit_rows_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_cosines[] = {
+    {"x1", Type::operand}, {"x2", Type::operand}, {"eps", Type::float_, "1e-08"},
+    {"axis", Type::axis, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_cosines[] = OPWEAVE_KERNEL_TABLES(primitives_cosines);
+constexpr Op kOp_primitives_cosines{
+    .name = "primitives.cosines",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_cosines,
+    .parameter_count = 4,
+    .positional_only_count = 3,
+    .positional_count = 3,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_cosines,
+    .isa_count = std::size(kKernelsOf_primitives_cosines),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_cosines_Gradient[] = {
+    {"x1", Type::operand}, {"x2", Type::operand}, {"eps", Type::float_, "1e-08"},
+    {"axis", Type::axes, "-1"}, {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_cosines_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_cosines_Gradient_);
+constexpr Op kOp_primitives_cosines_Gradient{
+    .name = "primitives.cosines_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_cosines_Gradient,
+    .parameter_count = 5,
+    .positional_only_count = 0,
+    .positional_count = 5,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_cosines_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_cosines_Gradient),
     .kernel_count = 2,
     .cuda_source = "cuda/normalization_gradients.cu",
 };

@@ -8,6 +8,8 @@
 #include "pack/abi.h"
 
 namespace opweave {
+OPWEAVE_DECLARE_KERNELS(primitives_window_means)
+OPWEAVE_DECLARE_KERNELS(primitives_window_means_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_window_argmax)
 }  // namespace opweave
 
@@ -27,18 +29,61 @@ constexpr Op kOp_nn_max_pool{
     .output_count = 2,
 };
 
+constexpr Parameter kParametersOf_primitives_window_means[] = {
+    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_},
+    {"kw", Type::int_}, {"sh", Type::int_}, {"sw", Type::int_}, {"ph", Type::int_},
+    {"pw", Type::int_}, {"counts_padding", Type::bool_}, {"divisor", Type::int_, "0"}};
+constexpr const Kernel* kKernelsOf_primitives_window_means[] = OPWEAVE_KERNEL_TABLES(
+    primitives_window_means);
+constexpr Op kOp_primitives_window_means{
+    .name = "primitives.window_means",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_window_means,
+    .parameter_count = 11,
+    .positional_only_count = 11,
+    .positional_count = 11,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_window_means,
+    .isa_count = std::size(kKernelsOf_primitives_window_means),
+    .kernel_count = 2,
+    .cuda_source = "cuda/pooling.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_window_means_Gradient[] = {
+    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_},
+    {"kw", Type::int_}, {"sh", Type::int_}, {"sw", Type::int_}, {"ph", Type::int_},
+    {"pw", Type::int_}, {"counts_padding", Type::bool_}, {"divisor", Type::int_, "0"},
+    {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_window_means_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_window_means_Gradient_);
+constexpr Op kOp_primitives_window_means_Gradient{
+    .name = "primitives.window_means_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_window_means_Gradient,
+    .parameter_count = 12,
+    .positional_only_count = 0,
+    .positional_count = 12,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_window_means_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_window_means_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/pooling_gradients.cu",
+};
+
 constexpr Parameter kParametersOf_nn_avg_pool[] = {
-    {"input", Type::operand}, {"kernel_size", Type::int_}, {"stride", Type::int_},
-    {"padding", Type::int_, "0"}, {"axis", Type::int_, "-1"}, {"ceil_mode", Type::bool_, "False"},
+    {"input", Type::operand}, {"kernel_size", Type::shape}, {"stride", Type::shape},
+    {"padding", Type::shape}, {"ceil_mode", Type::bool_, "False"},
     {"count_include_pad", Type::bool_, "True"}, {"divisor_override", Type::int_, "None"}};
 constexpr Op kOp_nn_avg_pool{
     .name = "nn.avg_pool",
     .form = Form::composed,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .parameters = kParametersOf_nn_avg_pool,
-    .parameter_count = 8,
+    .parameter_count = 7,
     .positional_only_count = 0,
-    .positional_count = 5,
+    .positional_count = 7,
     .output_count = 1,
 };
 

@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 431> kOps = {
+  static constexpr std::array<Op, 437> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -394,6 +394,10 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_nn_normalize,
       records::kOp_primitives_length,
       records::kOp_primitives_length_Gradient,
+      records::kOp_primitives_unit_rows,
+      records::kOp_primitives_unit_rows_Gradient,
+      records::kOp_primitives_cosines,
+      records::kOp_primitives_cosines_Gradient,
       records::kOp_primitives_widened,
       records::kOp_nn_mse_loss,
       records::kOp_nn_l1_loss,
@@ -434,6 +438,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_convolve_transposed,
       records::kOp_primitives_convolve_filters,
       records::kOp_nn_max_pool,
+      records::kOp_primitives_window_means,
+      records::kOp_primitives_window_means_Gradient,
       records::kOp_nn_avg_pool,
       records::kOp_primitives_window_argmax,
       records::kOp_nn_pad,

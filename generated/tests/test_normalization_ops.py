@@ -421,6 +421,60 @@ def test_primitives_length_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.unit_rows"].dtypes)
+def test_primitives_unit_rows_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.unit_rows"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_unit_rows_refuses(dtype):
+    checks.refuses(OPS["primitives.unit_rows"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_unit_rows_gradient(target):
+    checks.gradient_is_right(OPS["primitives.unit_rows"], target)
+
+
+def test_primitives_unit_rows_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.unit_rows"], "cpu")
+
+
+def test_primitives_unit_rows_is_documented():
+    checks.has_signature(OPS["primitives.unit_rows"], "(x, eps=1e-12, /, *, axis=-1, out=None)")
+    checks.examples_run(OPS["primitives.unit_rows"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.cosines"].dtypes)
+def test_primitives_cosines_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.cosines"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_cosines_refuses(dtype):
+    checks.refuses(OPS["primitives.cosines"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_cosines_gradient(target):
+    checks.gradient_is_right(OPS["primitives.cosines"], target)
+
+
+def test_primitives_cosines_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.cosines"], "cpu")
+
+
+def test_primitives_cosines_is_documented():
+    checks.has_signature(OPS["primitives.cosines"], "(x1, x2, eps=1e-08, /, *, axis=-1, out=None)")
+    checks.examples_run(OPS["primitives.cosines"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.widened"].dtypes)
 def test_primitives_widened_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.widened"], dtype, target)

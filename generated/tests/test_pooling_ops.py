@@ -36,6 +36,35 @@ def test_nn_max_pool_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.window_means"].dtypes)
+def test_primitives_window_means_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.window_means"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_window_means_refuses(dtype):
+    checks.refuses(OPS["primitives.window_means"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_window_means_gradient(target):
+    checks.gradient_is_right(OPS["primitives.window_means"], target)
+
+
+def test_primitives_window_means_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.window_means"], "cpu")
+
+
+def test_primitives_window_means_is_documented():
+    checks.has_signature(
+        OPS["primitives.window_means"],
+        "(x, height, width, kh, kw, sh, sw, ph, pw, counts_padding, divisor=0, /, *, out=None)")
+    checks.examples_run(OPS["primitives.window_means"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["nn.avg_pool"].dtypes)
 def test_nn_avg_pool_matches_reference(dtype, target):
     checks.matches_reference(OPS["nn.avg_pool"], dtype, target)
@@ -60,8 +89,8 @@ def test_nn_avg_pool_higher_derivatives():
 def test_nn_avg_pool_is_documented():
     checks.has_signature(
         OPS["nn.avg_pool"],
-        "(input, kernel_size, stride, padding=0, axis=-1, *, ceil_mode=False, "
-        "count_include_pad=True, divisor_override=None, out=None)")
+        "(input, kernel_size, stride, padding, ceil_mode=False, count_include_pad=True, "
+        "divisor_override=None, *, out=None)")
     checks.examples_run(OPS["nn.avg_pool"], opweave)
 
 

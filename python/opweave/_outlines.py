@@ -180,7 +180,7 @@ def _lengths(given: Any) -> Shape:
 
 
 def declared_results(op: Operation, arguments: Sequence[Any]) -> Callable[..., None] | None:
-    """Read a native op's rule before a call on Tensors, and return a check of the call's results."""
+    """Read a native op's rule before a call on Tensors, and return a check of its results."""
     try:
         declared = as_tuple(Outliner().run(op, tuple(map(_outlined, arguments))))
     except DependsOnDataError:

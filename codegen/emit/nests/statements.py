@@ -36,6 +36,7 @@ from ...schedule.nests.instructions import (
     Tick,
     Totals,
     everything_in,
+    final_ticks,
     operands_of,
 )
 from ...schedule.nests.strips import repeats
@@ -55,6 +56,7 @@ class _Strip:
     origin: str
     span: str  # The lanes that are in use here.
     is_in_lane: bool = False
+    has_likely_widths: bool = False
 
 
 class Statements:
@@ -183,7 +185,9 @@ class Statements:
             element = self.text.spell(node.dtype)
             if is_strip and self.strip:
                 lanes = f"{self.strip.span}, {self.strip.origin}"
-                self._line(f"StripBlocks<{element}, kStrip> {blocks}({lanes});")
+                levels = self.namer.fresh(f"{name}_levels")
+                self._line(f"Levels<{element}, kStrip> {levels};")
+                self._line(f"StripBlocks {blocks}({levels}, {lanes});")
             else:
                 self._line(f"Blocks<{element}> {blocks};")
 
@@ -256,6 +260,8 @@ class Statements:
             low, high = self._bounded(loop, low, high)
         if loop.width:
             return self._strips(loop, low, high)
+        if self.strip and self.strip.has_likely_widths and (ticks := final_ticks(loop)):
+            return self._in_blocks(loop, ticks, low, high)
         turns = self._own_turns(loop, loop.sieve, low, high) if loop.sieve else None
         namer = deepcopy(self.namer)
         name = namer.fresh(name_of(loop.counter))
@@ -274,6 +280,27 @@ class Statements:
             self.namer = namer
             self.text.names[loop.counter] = name
             self._block(loop.body)
+
+    def _in_blocks(self, loop: For, ticks: list[Tick], low: str, high: str) -> None:
+        """A block at a time, since totals stay in registers only in a loop that never carries."""
+        namer = deepcopy(self.namer)
+        name = namer.fresh(name_of(loop.counter))
+        first, end = (namer.fresh(f"{name}_{part}") for part in ("first", "end"))
+        sums = [
+            (self.companions[t.variable, "blocks"], self.companions[t.variable, "sum"])
+            for t in ticks
+        ]
+        block_end = self._ends(
+            "least", [f"{each}.end_of_block({name}, {high})" for each, _ in sums]
+        )
+        with self._braces(f"for (int64_t {name} = {low}; {name} < {high};)"):
+            self.namer = namer
+            self.text.names[loop.counter] = name
+            self._line(f"const int64_t {first} = {name};")
+            with self._braces(f"for (const int64_t {end} = {block_end}; {name} < {end}; ++{name})"):
+                self._block(loop.body[: -len(ticks)])
+            for blocks, totals in sums:
+                self._line(f"{blocks}.count({totals}, {name} - {first});")
 
     def _own_turns(self, loop: For, sieve: Sieve, low: str, high: str) -> str:
         """Declares them, and returns their name."""
@@ -301,7 +328,10 @@ class Statements:
             opening = f"for (const Span {span} : Strips<{width}>({low}, {high})) {{"
         self._line("{" if is_single else opening)
         with self._braces(None, "});" if fault else "}"):
-            self.namer, self.strip = namer, _Strip(loop.counter, name, origin, span)
+            self.namer, self.strip = (
+                namer,
+                _Strip(loop.counter, name, origin, span, False, bool(fault)),
+            )
             self.text.names[loop.counter], self.text.origins[loop.counter] = name, origin
             if is_single:
                 self._line(f"const Span {span}{{0, {high}}};")

@@ -252,3 +252,11 @@ def uses_in(loop: EachLane) -> list[tuple[str, tuple[Node, ...]]]:
     reads = [(node.label, node.inputs) for node in nodes if node.action is Action.READ]
     stores = [(each.tensor, each.subscripts) for each in loop.body if isinstance(each, Store)]
     return list(dict.fromkeys(reads + stores))
+
+
+def final_ticks(loop: For) -> list[Tick]:
+    """Those that end a plain loop's body, unless it has others too."""
+    ticks = [each for each in everything_in(loop.body) if isinstance(each, Tick)]
+    is_plain = loop.step == 1 and not (loop.is_reversed or loop.sieve or loop.width)
+    are_last = loop.body[len(loop.body) - len(ticks) :] == ticks
+    return ticks if is_plain and are_last and not any(tick.is_last for tick in ticks) else []

@@ -31,7 +31,7 @@ class Plan:
 
     @cached_property
     def one_way_floats(self) -> frozenset[str]:
-        """The floating arguments that are only read, or only set, and so can be of a narrower type."""
+        """The floating arguments that are only read or only set, and so may be narrower."""
         instructions = [each for stage in self.stages for each in everything_in(stage.body)]
         stores = [each for each in instructions if isinstance(each, Store)]
         nodes = walk(node for each in instructions for node in operands_of(each))

@@ -102,29 +102,49 @@ struct Around {
   OPWEAVE_INLINE const Span* end() const { return parts + count; }
 };
 
+// The levels are apart from it, since calls get their address and so keep them out of registers.
 template <class T, int width>
 class StripBlocks {
  public:
   // The totals have an element for each lane from `origin` on, and those of `lanes` are in use.
-  OPWEAVE_INLINE StripBlocks(Span lanes, int64_t origin)
-      : first_(lanes.begin - origin), last_(lanes.end - origin) {}
+  OPWEAVE_INLINE StripBlocks(Levels<T, width>& levels, Span lanes, int64_t origin)
+      : levels_(levels), first_(lanes.begin - origin), last_(lanes.end - origin) {}
 
-  OPWEAVE_INLINE void count(T* totals) {
-    if (blocks_.count()) carry(totals);
+  // Where a loop that is at `turn` must next count its terms.
+  OPWEAVE_INLINE int64_t end_of_block(int64_t turn, int64_t end) const {
+    return turn + math::minimum(math::wrapping(end) - math::wrapping(turn), levels_.room(terms_));
   }
+
+  OPWEAVE_INLINE void count(T* totals, int64_t terms = 1) {
+    if (levels_.is_due(terms_ += terms)) [[unlikely]] {
+      if (has_known_lanes()) return levels_.carry(terms_, totals, first_, last_);
+      carry(levels_, terms_, totals, first_, last_);
+    }
+  }
+
   OPWEAVE_INLINE void finish(T* totals) const {
-    if (blocks_.has_any()) add_blocks(totals);
+    if (!levels_.has_any(terms_)) return;
+    if (has_known_lanes()) return levels_.finish(terms_, totals, first_, last_);
+    finish(levels_, terms_, totals, first_, last_);
   }
 
  private:
-  [[gnu::noinline]] void carry(T* __restrict totals) { blocks_.carry(totals, first_, last_); }
-  [[gnu::noinline]] void add_blocks(T* __restrict totals) const {
-    blocks_.finish(totals, first_, last_);
+  // The code is then short, and with no call the totals can stay in registers.
+  OPWEAVE_INLINE bool has_known_lanes() const { return __builtin_constant_p(last_ - first_); }
+
+  [[gnu::noinline]] static void carry(Levels<T, width>& levels, uint64_t terms,
+                                      T* __restrict totals, int first, int last) {
+    levels.carry(terms, totals, first, last);
+  }
+  [[gnu::noinline]] static void finish(const Levels<T, width>& levels, uint64_t terms,
+                                       T* __restrict totals, int first, int last) {
+    levels.finish(terms, totals, first, last);
   }
 
+  Levels<T, width>& levels_;
+  uint64_t terms_ = 0;
   int first_;
   int last_;
-  Blocks<T, width> blocks_;
 };
 
 // Floats as integers of the same order, whose extremes a compiler can find in vectors.
@@ -224,10 +244,11 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
 }
 
+template <int locality>
 OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
   constexpr int kCacheLine = 64;
   for (int64_t done = 0; done < count; done += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(first + done));
+    __builtin_prefetch(reinterpret_cast<const void*>(first + done), 0, locality);
   }
 }
 
@@ -235,7 +256,8 @@ OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
 template <class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes,
                              Positions... first) {
-  prefetch_bytes(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
+  // Only into the second cache, which can wait for more lines at once.
+  prefetch_bytes<2>(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
 }
 
 // As much as these lanes go through, for a later strip.
@@ -245,7 +267,7 @@ OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span
   constexpr int kBytesAhead = 4096;
   constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
   const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
-  if (bytes >= kLeastBytes) prefetch_bytes(tensor.address_of(first...) + kBytesAhead, bytes);
+  if (bytes >= kLeastBytes) prefetch_bytes<3>(tensor.address_of(first...) + kBytesAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.

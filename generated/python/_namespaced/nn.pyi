@@ -811,15 +811,14 @@ def max_pool(
 
 @overload
 def avg_pool(
-    input: OperandLike, kernel_size: SupportsIndex, stride: SupportsIndex,
-    padding: SupportsIndex = 0, axis: SupportsIndex = -1, *, ceil_mode: builtins.bool = False,
-    count_include_pad: builtins.bool = True, divisor_override: SupportsIndex | None = None,
-    out: Tensor | None = None) -> Tensor:
-    """Take the mean of each window along one axis.
+    input: OperandLike, kernel_size: ShapeLike, stride: ShapeLike, padding: ShapeLike,
+    ceil_mode: builtins.bool = False, count_include_pad: builtins.bool = True,
+    divisor_override: SupportsIndex | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Take the mean of each window.
 
-    `nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` call it for each spatial axis. They take
-    `(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True,
-    divisor_override=None)`, and the default stride is the kernel's size.
+    `nn.avg_pool1d`, `nn.avg_pool2d` and `nn.avg_pool3d` take `(input, kernel_size, stride=None,
+    padding=0, ceil_mode=False, count_include_pad=True, divisor_override=None)`. There one integer
+    serves all axes, and the default stride is the kernel's size.
 
     >>> nn.avg_pool1d(asarray([[1.0, 5.0, 4.0, 0.0]]), 2)
     Tensor([[3., 2.]], dtype=float64)
@@ -828,10 +827,9 @@ def avg_pool(
     """
 @overload
 def avg_pool(
-    input: _Array | OperandLike, kernel_size: SupportsIndex, stride: SupportsIndex,
-    padding: SupportsIndex = 0, axis: SupportsIndex = -1, *, ceil_mode: builtins.bool = False,
-    count_include_pad: builtins.bool = True, divisor_override: SupportsIndex | None = None,
-    out: _Array | None = None) -> _Array: ...
+    input: _Array | OperandLike, kernel_size: ShapeLike, stride: ShapeLike, padding: ShapeLike,
+    ceil_mode: builtins.bool = False, count_include_pad: builtins.bool = True,
+    divisor_override: SupportsIndex | None = None, *, out: _Array | None = None) -> _Array: ...
 
 @overload
 def pad(

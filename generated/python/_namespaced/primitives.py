@@ -2,17 +2,19 @@
 from opweave import _core
 
 __all__ = [
-    "sloped", "gated", "rescaled", "length", "widened", "binary_losses", "logit_losses",
-    "gap_losses", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "convolve_transposed", "convolve_filters", "window_argmax", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "erfc", "polygamma",
-    "random_bits", "uniform", "normal", "add_rows", "add_at", "resized", "last_sources",
-    "running_logaddexp", "sorted_rows"]
+    "sloped", "gated", "rescaled", "length", "unit_rows", "cosines", "widened", "binary_losses",
+    "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
+    "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
+    "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
+    "complex", "erfc", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at",
+    "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 sloped = _core.__dict__["primitives.sloped"]
 gated = _core.__dict__["primitives.gated"]
 rescaled = _core.__dict__["primitives.rescaled"]
 length = _core.__dict__["primitives.length"]
+unit_rows = _core.__dict__["primitives.unit_rows"]
+cosines = _core.__dict__["primitives.cosines"]
 widened = _core.__dict__["primitives.widened"]
 binary_losses = _core.__dict__["primitives.binary_losses"]
 logit_losses = _core.__dict__["primitives.logit_losses"]
@@ -26,6 +28,7 @@ attend = _core.__dict__["primitives.attend"]
 convolve = _core.__dict__["primitives.convolve"]
 convolve_transposed = _core.__dict__["primitives.convolve_transposed"]
 convolve_filters = _core.__dict__["primitives.convolve_filters"]
+window_means = _core.__dict__["primitives.window_means"]
 window_argmax = _core.__dict__["primitives.window_argmax"]
 resample_along = _core.__dict__["primitives.resample_along"]
 resample = _core.__dict__["primitives.resample"]

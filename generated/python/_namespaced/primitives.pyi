@@ -10,12 +10,12 @@ from opweave._typing import (
 )
 
 __all__ = [
-    "sloped", "gated", "rescaled", "length", "widened", "binary_losses", "logit_losses",
-    "gap_losses", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "convolve_transposed", "convolve_filters", "window_argmax", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "erfc", "polygamma",
-    "random_bits", "uniform", "normal", "add_rows", "add_at", "resized", "last_sources",
-    "running_logaddexp", "sorted_rows"]
+    "sloped", "gated", "rescaled", "length", "unit_rows", "cosines", "widened", "binary_losses",
+    "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
+    "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
+    "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
+    "complex", "erfc", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at",
+    "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 _Array = TypeVar("_Array", bound=Array)
 
@@ -76,6 +76,38 @@ def length(
 def length(
     x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: _Array | None = None) -> _Array: ...
+
+@overload
+def unit_rows(
+    x: OperandLike, eps: builtins.float = 1e-12, /, *, axis: AxesLike = -1,
+    out: Tensor | None = None) -> Tensor:
+    """Divide each row by its Euclidean length, for `nn.normalize`.
+
+    >>> primitives.unit_rows(asarray([3.0, -4.0]))
+    Tensor([ 0.6, -0.8], dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def unit_rows(
+    x: _Array | OperandLike, eps: builtins.float = 1e-12, /, *, axis: AxesLike = -1,
+    out: _Array | None = None) -> _Array: ...
+
+@overload
+def cosines(
+    x1: OperandLike, x2: OperandLike, eps: builtins.float = 1e-08, /, *,
+    axis: SupportsIndex | None = -1, out: Tensor | None = None) -> Tensor:
+    """Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
+
+    >>> primitives.cosines(asarray([3.0, 4.0]), asarray([2.0, 0.0]))
+    Tensor(0.6, dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def cosines(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, eps: builtins.float = 1e-08, /, *,
+    axis: SupportsIndex | None = -1, out: _Array | None = None) -> _Array: ...
 
 @overload
 def widened(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -290,6 +322,26 @@ def convolve_filters(
     dilation: ShapeLike, groups: SupportsIndex, /) -> _Array: ...
 
 @overload
+def window_means(
+    x: OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex,
+    kw: SupportsIndex, sh: SupportsIndex, sw: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex,
+    counts_padding: builtins.bool, divisor: SupportsIndex = 0, /, *,
+    out: Tensor | None = None) -> Tensor:
+    """Take the mean of each window of an image, for `nn.avg_pool`.
+
+    >>> primitives.window_means(asarray([[1.0, 5.0, 4.0, 0.0]]), 1, 2, 1, 2, 1, 2, 0, 0, True)
+    Tensor([[3., 2.]], dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def window_means(
+    x: _Array | OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex,
+    kw: SupportsIndex, sh: SupportsIndex, sw: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex,
+    counts_padding: builtins.bool, divisor: SupportsIndex = 0, /, *,
+    out: _Array | None = None) -> _Array: ...
+
+@overload
 def window_argmax(
     x: OperandLike, depth: SupportsIndex, height: SupportsIndex, width: SupportsIndex,
     kd: SupportsIndex, kh: SupportsIndex, kw: SupportsIndex, sd: SupportsIndex, sh: SupportsIndex,
@@ -316,7 +368,7 @@ def window_argmax(
 def resample_along(
     x: OperandLike, sources: TensorLike, shares: OperandLike, axis: SupportsIndex, /, *,
     out: Tensor | None = None) -> Tensor:
-    """Apply `primitives.resample` along any axis, for `nn.resize` and `nn.avg_pool`.
+    """Apply `primitives.resample` along any axis, for `nn.resize`.
 
     >>> primitives.resample_along(asarray([2.0, 4.0]), asarray([[0, 1]]), ones((1, 2)), 0)
     Tensor([6.], dtype=float64)

@@ -235,8 +235,14 @@ kept = where((0 <= taps) & (taps < size), weights, 0) if antialias else weights
 totals = sum(kept, axis=1, keepdims=True)
 shares = astype(kept / totals, float64 if input.dtype == float64 else float32)
 sources = where(kept == 0, -1, clip(taps, 0, size - 1))
-take(input, sources[:, 0], axis=axis) if mode == 'nearest' or mode == 'nearest-exact' else (
-    astype(primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False)
+is_nearest = mode == 'nearest' or mode == 'nearest-exact'
+is_repeated = is_nearest and length % size == 0 and pitch == size / length
+(
+    repeat(input, length // size, axis=axis) if is_repeated
+    else take(input, sources[:, 0], axis=axis) if is_nearest
+    else astype(
+        primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False
+    )
 )
 """,
         namespace="nn",

@@ -351,9 +351,9 @@ primitives.reduce_losses(losses, like, reduction, shares)
         parameters={"x1": "operand", "x2": "operand", "axis": "int", "eps": "float"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
-a, b = broadcast_arrays(primitives.widened(x1), primitives.widened(x2))
-terms = nn.normalize(a, axis=axis, eps=eps) * nn.normalize(b, axis=axis, eps=eps)
-cosines = sum(terms, axis=axis) if terms.ndim > 0 else terms
+a = primitives.widened(x1)
+rows = reshape(a, (1,)) if a.ndim == 0 and x2.ndim == 0 else a
+cosines = primitives.cosines(rows, primitives.widened(x2), eps, axis=axis)
 astype(cosines, result_type(x1, x2), copy=False)
 """,
         namespace="nn",

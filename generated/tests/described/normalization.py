@@ -505,11 +505,10 @@ new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=Fa
         compose="""
 x = primitives.widened(input)
 rows = x if x.ndim > 0 else reshape(x, (1,))
-norms = (
-    primitives.length(rows, axis=axis, keepdims=True) if p == 2
-    else linalg.vector_norm(rows, axis=axis, keepdims=True, ord=p)
+y = (
+    primitives.unit_rows(rows, eps, axis=axis) if p == 2
+    else rows / clip(linalg.vector_norm(rows, axis=axis, keepdims=True, ord=p), eps)
 )
-y = rows / clip(norms, eps)
 y if x.ndim > 0 and x.dtype == input.dtype else astype(reshape(y, x.shape), input.dtype)
 """,
         namespace="nn",
@@ -558,6 +557,36 @@ grad * where(rare(not 1e-12 < result < inf), where(largest == 0, 0, careful), x 
         gradient_tolerance=by_dtype({
             "float32": Bound(ulp=16, absolute=1e-37),
             "float64": Bound(ulp=16, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.primitives.unit_rows,
+        reference=None,
+        parameters={"x": "operand", "eps": "float", "axis": "Axes"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({"float32 float64": "x / clip(primitives.length(x), eps)"}),
+        namespace="primitives",
+        form="rows",
+        tolerance=by_dtype({
+            "float32 float64": Bound(ulp=8, absolute=1e-37, reason="it divides by a rounded length"),
+        }),
+        gradient_tolerance=by_dtype({"float32 float64": Bound(ulp=32, absolute=4e-37)}),
+    ),
+    Op(
+        opweave.primitives.cosines,
+        reference=None,
+        scale=lambda x1, x2, eps, axis: 1,
+        parameters={"x1": "operand", "x2": "operand", "eps": "float", "axis": "Axis"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({
+            "float32 float64": "sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))",
+        }),
+        namespace="primitives",
+        vouches_for_gradient=True,
+        form="rows",
+        tolerance=by_dtype({"float32 float64": Bound(ulp=16)}),
+        gradient_tolerance=by_dtype({
+            "float32 float64": Bound(ulp=64, absolute=1e-06, reason="its terms cancel for parallel rows"),
         }),
     ),
     Op(

@@ -69,46 +69,108 @@ indices = reshape(found, values.shape)
         }),
     ),
     Op(
-        opweave.nn.avg_pool,
-        reference=lambda input, kernel_size, stride, padding, axis, ceil_mode, count_include_pad, divisor_override: (
-            (np.mean if count_include_pad else np.nanmean)(np.lib.stride_tricks.sliding_window_view(np.pad(input.swapaxes(axis, -1), [(0, 0)] * (input.ndim - 1) + [(padding, padding)], constant_values=0 if count_include_pad else np.nan), kernel_size, -1)[..., ::stride, :], -1).swapaxes(axis, -1)
+        opweave.primitives.window_means,
+        reference=None,
+        scale=lambda x, height, width, kh, kw, sh, sw, ph, pw, counts_padding, divisor: (
+            np.max(np.abs(x), initial=0)
         ),
-        scale=lambda input, kernel_size, stride, padding, axis, ceil_mode, count_include_pad, divisor_override: (
+        parameters={
+            "x": "operand", "height": "int", "width": "int", "kh": "int", "kw": "int", "sh": "int",
+            "sw": "int", "ph": "int", "pw": "int", "counts_padding": "bool", "divisor": "int"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({
+            "float32 float64": """
+row[j, b] = j * sh + b - ph
+column[k, c] = k * sw + c - pw
+total[j, k] = sum(
+    x[row[j, b], column[k, c]]
+    for b in range(kh) if 0 <= row[j, b] < H
+    for c in range(kw) if 0 <= column[k, c] < W
+)
+rh = ph if counts_padding else 0
+rw = pw if counts_padding else 0
+rows[j] = minimum(row[j, kh], H + rh) - maximum(row[j, 0], -rh)
+columns[k] = minimum(column[k, kw], W + rw) - maximum(column[k, 0], -rw)
+y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
+""",
+        }),
+        outputs=["y"],
+        namespace="primitives",
+        form="indexed",
+        indexed_signature=(
+            "(x: [..., H, W], height: int, width: int, kh: int, kw: int, sh: int, sw: int, ph: "
+            "int, pw: int, counts_padding: bool, divisor: int = 0, /) -> y[..., height, width]"
+        ),
+        samples=[
+            lambda x: (
+                {"height": 2, "width": 18, "kh": 2, "kw": 3, "sh": 1, "sw": 2, "ph": 1, "pw": 1, "counts_padding": True, "divisor": 3}
+            ),
+            lambda x: (
+                {"height": 1, "width": 1, "kh": 2, "kw": 3, "sh": 1, "sw": 1, "ph": 1, "pw": 1, "counts_padding": True, "divisor": 0}
+            ),
+        ],
+        tolerance=by_dtype({
+            "float32": Bound(relative=4e-05, reason="for some hundred terms"),
+            "float64": Bound(relative=1e-13, reason="for some hundred terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.00016),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-13),
+        }),
+    ),
+    Op(
+        opweave.nn.avg_pool,
+        reference=lambda input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override: (
+            (np.mean if count_include_pad else np.nanmean)(np.lib.stride_tricks.sliding_window_view(np.pad(input, [(0, 0), padding * 2], constant_values=0 if count_include_pad else np.nan), kernel_size[0], 1)[:, ::stride[0]], -1)
+        ),
+        scale=lambda input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override: (
             np.abs(input).max()
         ),
         parameters={
-            "input": "operand", "kernel_size": "int", "stride": "int", "padding": "int",
-            "axis": "int", "ceil_mode": "bool", "count_include_pad": "bool",
-            "divisor_override": "int"},
+            "input": "operand", "kernel_size": "Shape", "stride": "Shape", "padding": "Shape",
+            "ceil_mode": "bool", "count_include_pad": "bool", "divisor_override": "int"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
-along = axis_index(axis, input.ndim)
-n = input.shape[along]
-assert kernel_size > 0 and stride > 0, "kernel_size and stride must be positive"
-assert 0 <= padding <= kernel_size // 2, "padding must be from 0 to half of the kernel"
+rank = len(kernel_size)
+assert 1 <= rank <= min(input.ndim, 3), f"cannot pool {rank} axes of shape {input.shape}"
+assert (len(stride), len(padding)) == (rank,) * 2, (
+    f"stride and padding must each be {rank} integer(s)"
+)
+assert min(kernel_size + stride) > 0, "kernel_size and stride must be positive"
 assert divisor_override is None or divisor_override != 0, "divisor_override cannot be 0"
-room = n + 2 * padding - kernel_size + (stride - 1 if ceil_mode else 0)
-assert n > 0 and room >= 0, f"no window of {kernel_size} fits in a length of {n}"
-count = min(room, n + padding - 1) // stride + 1
-starts = arange(count, device=input.device)[:, None] * stride - padding
-taps = starts + arange(kernel_size, device=input.device)
+batch = input.shape[:-rank]
+units = (1,) * (3 - rank)
+n = units + input.shape[-rank:]
+k = units + kernel_size
+s = units + stride
+p = (0,) * (3 - rank) + padding
+assert min([min(p[i], k[i] // 2 - p[i]) for i in range(3)]) >= 0, (
+    f"padding {padding} must be from 0 to half of the kernel {kernel_size}"
+)
+room = [n[i] + 2 * p[i] - k[i] + (s[i] - 1 if ceil_mode else 0) for i in range(3)]
+counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
+assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
 x = primitives.widened(input)
-whole = ones(taps.shape, dtype=x.dtype, device=x.device)
-sums = primitives.resample_along(x, where(taps < n, taps, -1), whole, along)
-reach = padding if count_include_pad else 0
-sizes = clip(starts + kernel_size, max=n + reach) - clip(starts, -reach)
-divisors = reshape(astype(sizes, x.dtype), (count, *[1] * (x.ndim - 1 - along)))
-means = sums / divisors if divisor_override is None else sums / divisor_override
-astype(means, input.dtype, copy=False)
+planes = primitives.window_means(
+    x if rank > 1 else x[..., None, :], counts[1], counts[2], k[1], k[2], s[1], s[2],
+    p[1], p[2], count_include_pad, 0 if divisor_override is None else divisor_override,
+)
+# The windows of a volume are then joined along its depth.
+means = planes if rank < 3 else primitives.window_means(
+    reshape(planes, (*batch, n[0], prod(counts[1:]))), counts[0], prod(counts[1:]),
+    k[0], 1, s[0], 1, p[0], 0, count_include_pad, 0 if divisor_override is None else 1,
+)
+shaped = means if rank == 2 else reshape(means, batch + counts[-rank:])
+shaped if shaped.dtype == input.dtype else astype(shaped, input.dtype)
 """,
         namespace="nn",
-        min_dimensions=2,
+        min_dimensions=1,
         samples=[
             lambda input: (
-                {"input": np.resize(input, (2, 4)), "kernel_size": 3, "stride": 2, "padding": 1}
+                {"input": np.resize(input, (2, 4)), "kernel_size": (3,), "stride": (2,), "padding": (1,)}
             ),
             lambda input: (
-                {"input": np.resize(input, (3, 2)), "kernel_size": 2, "stride": 1, "padding": 1, "axis": 0, "count_include_pad": False}
+                {"input": np.resize(input, (2, 3)), "kernel_size": (2,), "stride": (1,), "padding": (1,), "count_include_pad": False}
             ),
         ],
         tolerance=by_dtype({

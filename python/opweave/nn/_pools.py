@@ -61,7 +61,7 @@ def avg_pool1d(
 ) -> Any:
     """Apply `nn.avg_pool` to signals of shape `(N, C, L)` or `(C, L)`."""
     windows = _windows("avg_pool1d", 1, input, kernel_size, stride, padding)
-    return _avg_pool(input, windows, ceil_mode, count_include_pad, divisor_override)
+    return nn.avg_pool(input, *windows, ceil_mode, count_include_pad, divisor_override)
 
 
 def avg_pool2d(
@@ -75,7 +75,7 @@ def avg_pool2d(
 ) -> Any:
     """Apply `nn.avg_pool` to images of shape `(N, C, H, W)` or `(C, H, W)`."""
     windows = _windows("avg_pool2d", 2, input, kernel_size, stride, padding)
-    return _avg_pool(input, windows, ceil_mode, count_include_pad, divisor_override)
+    return nn.avg_pool(input, *windows, ceil_mode, count_include_pad, divisor_override)
 
 
 def avg_pool3d(
@@ -89,7 +89,7 @@ def avg_pool3d(
 ) -> Any:
     """Apply `nn.avg_pool` to volumes of shape `(N, C, D, H, W)` or `(C, D, H, W)`."""
     windows = _windows("avg_pool3d", 3, input, kernel_size, stride, padding)
-    return _avg_pool(input, windows, ceil_mode, count_include_pad, divisor_override)
+    return nn.avg_pool(input, *windows, ceil_mode, count_include_pad, divisor_override)
 
 
 def _max_pool(
@@ -106,24 +106,6 @@ def _max_pool(
     windows = _windows(name, rank, input, kernel_size, stride, padding)
     found = nn.max_pool(input, *windows, per_axis(name, "dilation", dilation, rank), ceil_mode)
     return found if return_indices else found[0]
-
-
-def _avg_pool(
-    input: Any, windows: _Windows, ceil_mode: bool, count_include_pad: bool, divisor: int | None
-) -> Any:
-    for axis, (size, stride, padding) in enumerate(zip(*windows, strict=True), -len(windows[0])):
-        input = nn.avg_pool(
-            input,
-            size,
-            stride,
-            padding,
-            axis,
-            ceil_mode=ceil_mode,
-            count_include_pad=count_include_pad,
-            divisor_override=divisor,
-        )
-        divisor = divisor and 1  # Only the first axis divides by it.
-    return input
 
 
 def _windows(

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._dtypes import int64
+from ..._row_rule import broadcast_shapes
 from ...codegen.autodiff.indexed.totals import Nest
 from ...codegen.ir.graph import Action, Node, walk
 from ...codegen.ir.indexed.equations import Equation
 from ...codegen.ir.indexed.space import Space, kind_of, tested_inputs
-from ..._row_rule import broadcast_shapes
 from ..arrays import call, reshaped, spread
 from .evaluator import HOST, Evaluator, dtype_of, identity_of, is_number
 from .products import product

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..._calls import Calls
 from ..._operation import Operation
+from ..._row_rule import broadcast_shapes
 from ...codegen.ir.dimensions import Dimensions
 from ...codegen.ir.graph import Action, Node, walk
 from ...codegen.ir.indexed.dependence import among, dependences, steps_of, units, within_turn
 from ...codegen.ir.indexed.equations import Equation, Role
 from ...codegen.on_demand import Formula
-from ..._row_rule import broadcast_shapes
 from ..arrays import call, positions_in, reshaped, spread
 from .equations import EquationEvaluator, Piece, Tensors
 from .evaluator import Evaluator, identity_of, is_number

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 
 from ..._operation import Operation, as_tuple
-from ..._outlines import DependsOnDataError, Outline, Outliner, Shape
+from ..._outlines import DependsOnDataError, Outline, Outliner
+from ..._row_rule import Shape
 from .schemas import SYMBOLS, sample_of
 from .tensors import MEMORY, TORCH_DTYPES, our_dtype
 
