@@ -505,6 +505,7 @@ ops:
       reshape(x, (x.shape[0], *(shape if x.shape[0] > 0 else lengths)), copy=copy)
     shape: |
       known = [length for length in shape if length != -1]
+      assert all(length >= 0 for length in known), f"shape {shape} has a negative length"
       assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
       assert len(known) == len(shape) or prod(known) != 0, (
           f"the -1 in shape {shape} could be any length")
@@ -700,7 +701,9 @@ ops:
     batched: |
       axes = range(x.ndim - 1) if axis is None else tuple(axis)
       flip(x, axis=[axis_index(i, x.ndim - 1) + 1 for i in axes])
-    shape: x.shape
+    shape: |
+      _ = axis_indices(axis, x.ndim)
+      x.shape
     gradient: {x: "flip(grad, axis=axis)"}
     reference: np.flip(x, axis)
     aliases:
@@ -901,7 +904,11 @@ ops:
     dtypes: [all]
     native: roll
     header: arranging
-    shape: x.shape
+    shape: |
+      axes = (0,) if axis is None else [axis_index(each, x.ndim) for each in axis]
+      assert len(shift) == len(axes) or len(shift) == 1 or len(axes) == 1, (
+          f"shift {shift} does not match axis {axes}")
+      x.shape
     gradient: {x: "flip(roll(flip(grad), shift, axis=axis))"}
     reference: np.roll(x, shift, axis)
     min_dimensions: 1
@@ -964,9 +971,14 @@ ops:
     shape: |
       along = axis_index(axis, x.ndim)
       assert n >= 0, f"n cannot be negative, as {n} is"
-      before = 0 if prepend is None else prepend.shape[along] if prepend.ndim == x.ndim else 1
-      after = 0 if append is None else append.shape[along] if append.ndim == x.ndim else 1
-      replaced(x.shape, along, max(before + x.shape[along] + after - n, 0))
+      ends = [*([] if prepend is None else [prepend]), *([] if append is None else [append])]
+      unlike = [
+          end for end in ends if end.ndim > 0
+          and (end.ndim != x.ndim or without(end.shape, along) != without(x.shape, along))]
+      assert len(unlike) == 0, (
+          f"shapes {x.shape} and {unlike[0].shape} may differ only in the length of axis {along}")
+      added = sum(end.shape[along] if end.ndim > 0 else 1 for end in ends)
+      replaced(x.shape, along, max(x.shape[along] + added - n, 0))
     gradient:
       x: |
         start = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
@@ -2932,8 +2944,11 @@ ops:
       along = axis_index(axis, x.ndim)
       assert indices.ndim == x.ndim, (
           f"the indices must be {x.ndim}-D like the tensor, not {indices.ndim}-D")
-      [x.shape[i] if i != along and indices.shape[i] == 1 else indices.shape[i]
-       for i in range(x.ndim)]
+      assert all(
+          i == along or x.shape[i] == indices.shape[i] or x.shape[i] == 1 or indices.shape[i] == 1
+          for i in range(x.ndim)
+      ), f"shapes {x.shape} and {indices.shape} do not broadcast beside axis {along}"
+      broadcast(replaced(x.shape, along, 1), indices.shape)
     gradient:
       x: |
         along = axis_index(axis, x.ndim)
@@ -6685,7 +6700,7 @@ ops:
 
   primitives.cosines:
     group: normalization
-    signature: "(x1, x2, eps: float = 1e-8, /, *, axis: Axis = -1)"
+    signature: "(x1, x2, eps: float = 1e-8, /, *, axis: Axes = -1)"
     dtypes: [float32, float64]
     formula: sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
     scale: 1
@@ -6693,7 +6708,7 @@ ops:
     gradient_tolerance: {ulp: 64, absolute: 1e-6, reason: its terms cancel for parallel rows}
     parameters:
       eps: The least length that a row counts as having.
-    returns: A tensor without the axis.
+    returns: A tensor without the axes.
     doc: |
       Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
 
@@ -8237,6 +8252,11 @@ ops:
           f"pad must be a pair for each of up to {input.ndim} axes, not {pad}")
       padded = [input.shape[-1 - i] + sum(pad[2 * i : 2 * i + 2]) for i in range(input.ndim)]
       assert all(n >= 0 for n in padded), f"pad {pad} crops more than shape {input.shape} has"
+      empty = [
+          input.ndim - 1 - i for i in range(len(pad) // 2)
+          if mode != 'constant' and padded[i] > 0 and input.shape[-1 - i] <= (
+              max(-pad[2 * i], 0) + max(-pad[2 * i + 1], 0) if mode == 'circular' else 0)]
+      assert len(empty) == 0, f"mode '{mode}' cannot extend axis {empty[0]}, which is empty"
       padded[::-1]
     batched: |
       assert len(pad) < 2 * input.ndim, f"pad {pad} does not fit the axes"

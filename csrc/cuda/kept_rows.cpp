@@ -42,10 +42,20 @@ bool differs_by_row(const Loops& kept, int slot) {
 
 }  // namespace
 
+bool gains_from_keeping(const Job& job) {
+  if (job.slot_count() > kMostSlots) return false;
+  for (int operand = 0; operand < std::ssize(job.inputs); ++operand) {
+    if (!is_per_row(job, job.input_slot(operand)) && reads_of(*job.kernel.rows, operand) > 1)
+      return true;
+  }
+  return false;
+}
+
 void keep_rows(const Job& job, const RowLoops& loops, Launch& launch) {
   if (rank_of(loops.reduced) != 1 || job.slot_count() > kMostSlots) return;
   const int rows = kBlockThreads / launch.geometry().lanes;
-  // Two blocks should fit a multiprocessor, but one is better than reading a row again.
+  // Two blocks should fit a multiprocessor, but a row that needs all of one is still not read
+  // again.
   const int64_t limit = context_of(job.device()).shared_bytes / (rows == 1 ? 1 : 2);
   uint64_t kept = 0;
   int64_t used = 0;

@@ -13,6 +13,7 @@ namespace {
 
 // In a shorter line, the partial vectors at its ends would be much of the work.
 constexpr int64_t kFewestPeeledVectors = 16;
+constexpr int kWidestShifted = 8;  // Shifting more elements would spill registers.
 
 // Null tensors are passed over.
 void submit(CUfunc_st* function, int64_t blocks, const void* parameter,
@@ -167,7 +168,8 @@ bool Launch::can_shift(int width) const {
     const bool is_dense = stride == 0 || stride == itemsize(variant_.types[i]);
     if (i < job_.input_slot(0) || (!has_positions(i) && !(is_dense && is_aligned(i)))) return false;
   }
-  return width > 1 && geometry_.lengths[0].length >= kWarpThreads * width;
+  return 1 < width && width <= kWidestShifted &&
+         geometry_.lengths[0].length >= kWarpThreads * width;
 }
 
 int Launch::widest() const {

@@ -37,7 +37,9 @@ void run_tiled(const Job& job, const Loops& loops, Launch& launch) {
     turned |= uint64_t{1} << slot;
     used += room;
   }
-  launch.share(Form::tiled, turned, used);
+  // The last square needs only the lines that there are.
+  const int64_t missing = std::max<int64_t>(side - loops[0].length, 0);
+  launch.share(Form::tiled, turned, used - (used > 0) * missing * (room / side));
   Geometry& geometry = launch.geometry();
   geometry.vectorised_length = loops[0].length;
   geometry.row_length = loops[1].length;

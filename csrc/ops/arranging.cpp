@@ -65,10 +65,6 @@ Tensor stack(const Tensors& arrays, int64_t axis, const Shape& shape) {
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
   if (axes.all()) return reshaped(native::roll(flattened(x), shifts, 0), x.shape());
   const Shape& listed = axes.listed();
-  if (shifts.size() != listed.size() && shifts.size() != 1 && listed.size() != 1) {
-    fail(Error::Kind::value, "shift ", shifts, " does not match axis ", listed);
-  }
-  for (int64_t axis : listed) normalize_axis(axis, x.ndim());  // Even where there is no shift.
   Shape totals = Shape::filled(x.ndim(), 0);  // Each from 0 to below its axis's length.
   for (int i = 0; i < (listed.size() == 1 ? shifts.size() : listed.size()); ++i) {
     const int axis = normalize_axis(listed[i % listed.size()], x.ndim());

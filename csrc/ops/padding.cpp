@@ -51,9 +51,6 @@ Tensor pad_with(const Tensor& x, std::span<const Extension> extensions, const Sc
 }
 
 Tensor pad_from_itself(const Tensor& x, const Extension& each, std::string_view mode) {
-  if (each.padded > 0 && (mode == "circular" ? each.kept : each.length) == 0) {
-    checked::refuse("mode '", mode, "' cannot extend axis ", each.axis, ", which is empty");
-  }
   const Tensor sources({each.padded}, DType::int64);
   auto* positions = reinterpret_cast<int64_t*>(sources.data());
   for (int64_t place = 0; place < each.padded; ++place) {

@@ -335,7 +335,7 @@ struct primitives_cosines {
     const python::Argument<Operand> x1(arguments, 0);
     const python::Argument<Operand> x2(arguments, 1);
     const python::Argument<double> eps(arguments, 2, 1e-08);
-    const python::Argument<Axis> axis(arguments, 3, -1);
+    const python::Argument<Axes> axis(arguments, 3, -1);
     const python::Out out(arguments, 4);
     return out.or_wrap(opweave::primitives_cosines(*x1, *x2, *eps, *axis, *out));
   }

@@ -135,6 +135,18 @@ Tensors split_at(const Operand& x, const Shape& indices, int64_t axis) {
 Tensor roll(const Operand& x, const Shape& shift, const Axes& axis) {
   definitions::roll.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
+    const auto axes = (
+        checked::is_none(axis) ? Shape{0}
+        : checked::each<Shape>(
+            checked::given(axis),
+            [&](const auto& each) {
+                return checked::axis_index(each, checked::length(x.shape())); }));
+    if (
+        !(
+            (checked::length(shift) == checked::length(axes))
+            || ((checked::length(shift) == 1) || (checked::length(axes) == 1)))) {
+      checked::refuse("shift ", shift, " does not match axis ", axes);
+    }
     return x.shape();
   });
   return call_shaped<native::roll>(declared_, x.to_tensor(), shift, axis);
@@ -167,24 +179,37 @@ Tensor diff(
     if (!(n >= 0)) {
       checked::refuse("n cannot be negative, as ", n, " is");
     }
-    const auto before = (
-        checked::is_none(prepend) ? 0
-        : (
-            (checked::length(checked::given(prepend).shape()) == checked::length(x.shape()))
-            ? checked::item(checked::given(prepend).shape(), along) : 1));
-    const auto after = (
-        checked::is_none(append) ? 0
-        : (
-            (checked::length(checked::given(append).shape()) == checked::length(x.shape()))
-            ? checked::item(checked::given(append).shape(), along) : 1));
+    const auto ends = checked::joined<Tensors>(
+        checked::is_none(prepend) ? Tensors{} : Tensors{checked::given(prepend).to_tensor()},
+        checked::is_none(append) ? Tensors{} : Tensors{checked::given(append).to_tensor()});
+    const auto unlike = checked::each<Tensors>(
+        ends,
+        [&](const auto& end) {
+            return (checked::length(end.shape()) > 0)
+            && (
+                (checked::length(end.shape()) != checked::length(x.shape()))
+                || (
+                    checked::without(
+                        end.shape(),
+                        Shape{along}) != checked::without(x.shape(), Shape{along}))); },
+        [&](const auto& end) { return end; });
+    if (!(checked::length(unlike) == 0)) {
+      checked::refuse(
+          "shapes ", x.shape(), " and ", checked::item(unlike, 0).shape(),
+          " may differ only in the length of axis ", along);
+    }
+    const auto added = checked::sum(
+        checked::each<Shape>(
+            ends,
+            [&](const auto& end2) {
+                return (checked::length(end2.shape()) > 0) ? checked::item(end2.shape(), along)
+                : 1; }));
     return checked::replaced(
         x.shape(), along,
         Shape{
             checked::max(
                 Shape{
-                    checked::subtract(
-                        checked::add(checked::add(before, checked::item(x.shape(), along)), after),
-                        n),
+                    checked::subtract(checked::add(checked::item(x.shape(), along), added), n),
                     0})});
   });
   return call_shaped<native::diff>(

@@ -104,11 +104,21 @@ Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis) {
           "the indices must be ", checked::length(x.shape()), "-D like the tensor, not ",
           checked::length(indices.shape()), "-D");
     }
-    return checked::each<Shape>(
-        checked::range(checked::length(x.shape())),
-        [&](const auto& i) {
-            return ((i != along) && (checked::item(indices.shape(), i) == 1))
-            ? checked::item(x.shape(), i) : checked::item(indices.shape(), i); });
+    if (
+        !checked::all(
+            checked::each<Shape>(
+                checked::range(checked::length(x.shape())),
+                [&](const auto& i) {
+                    return (i == along)
+                    || (
+                        (checked::item(x.shape(), i) == checked::item(indices.shape(), i))
+                        || (
+                            (checked::item(x.shape(), i) == 1)
+                            || (checked::item(indices.shape(), i) == 1))); }))) {
+      checked::refuse(
+          "shapes ", x.shape(), " and ", indices.shape(), " do not broadcast beside axis ", along);
+    }
+    return checked::broadcast(checked::replaced(x.shape(), along, Shape{1}), indices.shape());
   });
   return call_shaped<native::take_along_axis>(declared_, x.to_tensor(), indices, axis);
 }

@@ -108,6 +108,35 @@ Tensor nn_pad(
     if (!checked::all(checked::each<Shape>(padded, [&](const auto& n) { return n >= 0; }))) {
       checked::refuse("pad ", pad, " crops more than shape ", input.shape(), " has");
     }
+    const auto empty = checked::each<Shape>(
+        checked::range(checked::quotient(checked::length(pad), 2)),
+        [&](const auto& i2) {
+            return (mode != "constant")
+            && (
+                (checked::item(padded, i2) > 0)
+                && (
+                    checked::item(input.shape(), checked::subtract(-1, i2)) <= (
+                        (mode == "circular")
+                        ? checked::add(
+                            checked::max(
+                                Shape{
+                                    checked::subtract(
+                                        0, checked::item(pad, checked::multiply(2, i2))),
+                                    0}),
+                            checked::max(
+                                Shape{
+                                    checked::subtract(
+                                        0,
+                                        checked::item(
+                                            pad, checked::add(checked::multiply(2, i2), 1))),
+                                    0}))
+                        : 0))); },
+        [&](const auto& i2) {
+            return checked::subtract(checked::subtract(checked::length(input.shape()), 1), i2); });
+    if (!(checked::length(empty) == 0)) {
+      checked::refuse(
+          "mode '", mode, "' cannot extend axis ", checked::item(empty, 0), ", which is empty");
+    }
     return checked::part(padded, checked::Slice{.step = -1});
   });
   return call_shaped<native::pad>(declared_, input.to_tensor(), pad, mode, value);

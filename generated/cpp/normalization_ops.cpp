@@ -474,7 +474,7 @@ Tensor primitives_unit_rows(const Operand& x, double eps, const Axes& axis, cons
 }
 
 Tensor primitives_cosines(
-    const Operand& x1, const Operand& x2, double eps, Axis axis, const Tensor* out) {
+    const Operand& x1, const Operand& x2, double eps, const Axes& axis, const Tensor* out) {
   return run_formula(definitions::primitives_cosines, {
       .sources = {x1, x2}, .attributes = {{eps, DType::float64}}, .axes = axis, .outs = &out});
 }

@@ -921,7 +921,7 @@ Tensor primitives_unit_rows(
 
 // Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
 Tensor primitives_cosines(
-    const Operand& x1, const Operand& x2, double eps = 1e-08, Axis axis = -1,
+    const Operand& x1, const Operand& x2, double eps = 1e-08, const Axes& axis = -1,
     const Tensor* out = nullptr);
 
 // Convert a half to float32, so that a composition rounds only once.

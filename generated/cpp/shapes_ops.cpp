@@ -105,6 +105,11 @@ Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy) {
     const auto known = checked::each<Shape>(
         shape, [&](const auto& length) { return length != -1; },
         [&](const auto& length) { return length; });
+    if (
+        !checked::all(
+            checked::each<Shape>(known, [&](const auto& length2) { return length2 >= 0; }))) {
+      checked::refuse("shape ", shape, " has a negative length");
+    }
     if (!(checked::length(known) >= checked::subtract(checked::length(shape), 1))) {
       checked::refuse("shape ", shape, " has more than one -1");
     }
@@ -113,9 +118,9 @@ Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy) {
     }
     const auto lengths = checked::each<Shape>(
         shape,
-        [&](const auto& length2) {
-            return (length2 == -1) ? checked::quotient(x.size(), checked::prod(known))
-            : length2; });
+        [&](const auto& length3) {
+            return (length3 == -1) ? checked::quotient(x.size(), checked::prod(known))
+            : length3; });
     if (!(checked::prod(lengths) == x.size())) {
       checked::refuse("cannot reshape ", x.shape(), " to ", shape);
     }
@@ -201,6 +206,7 @@ Tensor squeeze(const Operand& x, const Axes& axis) {
 Tensor flip(const Operand& x, const Axes& axis) {
   definitions::flip.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
+    const auto ignored = checked::axis_indices(axis, checked::length(x.shape()));
     return x.shape();
   });
   return call_shaped<native::flip>(declared_, x.to_tensor(), axis);

@@ -232,6 +232,8 @@ def _shape_of_reshape(_calls, x, shape):
     _checked = _calls.checks_of("reshape")
     shape = _checked.integers("shape", shape)
     known = _checked.each(length for length in shape if (length != -1))
+    if not _checked.all(_checked.each((length >= 0) for length in known)):
+        _checked.refuse("shape ", shape, " has a negative length")
     if not (_checked.length(known) >= _checked.subtract(_checked.length(shape), 1)):
         _checked.refuse("shape ", shape, " has more than one -1")
     if not ((_checked.length(known) == _checked.length(shape)) or (_checked.prod(known) != 0)):
@@ -415,7 +417,10 @@ def _batched_flip(_calls, x, axis):
             for i in axes))
 
 
-def _shape_of_flip(_calls, x):
+def _shape_of_flip(_calls, x, axis):
+    _checked = _calls.checks_of("flip")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    _ = _checked.axis_indices(axis, _checked.length(_calls.shape(x)))
     return _calls.shape(x)
 
 
@@ -621,7 +626,18 @@ def _compose_split_at(_calls, x, indices, axis):
         for i in _checked.range(_checked.add(_checked.length(indices), 1)))
 
 
-def _shape_of_roll(_calls, x):
+def _shape_of_roll(_calls, x, shift, axis):
+    _checked = _calls.checks_of("roll")
+    shift = _checked.integers("shift", shift)
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    axes = (
+        (0,) if (axis is None)
+        else _checked.each(
+            _checked.axis_index(each, _checked.length(_calls.shape(x))) for each in axis))
+    if not (
+        (_checked.length(shift) == _checked.length(axes))
+        or ((_checked.length(shift) == 1) or (_checked.length(axes) == 1))):
+        _checked.refuse("shift ", shift, " does not match axis ", axes)
     return _calls.shape(x)
 
 
@@ -670,25 +686,37 @@ def _shape_of_diff(_calls, x, axis, n, prepend, append):
     along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
     if not (n >= 0):
         _checked.refuse("n cannot be negative, as ", n, " is")
-    before = (
-        0 if (prepend is None)
-        else (
-            _checked.items(_calls.shape(prepend))[along]
-            if (_checked.length(_calls.shape(prepend)) == _checked.length(_calls.shape(x))) else 1))
-    after = (
-        0 if (append is None)
-        else (
-            _checked.items(_calls.shape(append))[along]
-            if (_checked.length(_calls.shape(append)) == _checked.length(_calls.shape(x))) else 1))
+    ends = (
+        *(() if (prepend is None) else (_calls.as_array(prepend),)),
+        *(() if (append is None) else (_calls.as_array(append),)))
+    unlike = _checked.each(
+        end
+        for end in ends
+        if (
+            (_checked.length(_calls.shape(end)) > 0)
+            and (
+                (_checked.length(_calls.shape(end)) != _checked.length(_calls.shape(x)))
+                or (
+                    _checked.without(
+                        _calls.shape(end),
+                        (along,)) != _checked.without(_calls.shape(x), (along,))))))
+    if not (_checked.length(unlike) == 0):
+        _checked.refuse(
+            "shapes ", _calls.shape(x), " and ", _calls.shape(_checked.items(unlike)[0]),
+            " may differ only in the length of axis ", along)
+    added = _checked.sum(
+        _checked.each(
+            (
+                _checked.items(_calls.shape(end))[along] if (_checked.length(_calls.shape(end)) > 0)
+                else 1)
+            for end in ends))
     return _checked.replaced(
         _calls.shape(x), along,
         (
             _checked.max(
                 (
                     _checked.subtract(
-                        _checked.add(
-                            _checked.add(before, _checked.items(_calls.shape(x))[along]), after),
-                        n),
+                        _checked.add(_checked.items(_calls.shape(x))[along], added), n),
                     0)),))
 
 
@@ -864,12 +892,20 @@ def _shape_of_take_along_axis(_calls, x, indices, axis):
         _checked.refuse(
             "the indices must be ", _checked.length(_calls.shape(x)), "-D like the tensor, not ",
             _checked.length(_calls.shape(indices)), "-D")
-    return _checked.each(
-        (
-            _checked.items(_calls.shape(x))[i]
-            if ((i != along) and (_checked.items(_calls.shape(indices))[i] == 1))
-            else _checked.items(_calls.shape(indices))[i])
-        for i in _checked.range(_checked.length(_calls.shape(x))))
+    if not _checked.all(
+        _checked.each(
+            (
+                (i == along)
+                or (
+                    (_checked.items(_calls.shape(x))[i] == _checked.items(_calls.shape(indices))[i])
+                    or (
+                        (_checked.items(_calls.shape(x))[i] == 1)
+                        or (_checked.items(_calls.shape(indices))[i] == 1))))
+            for i in _checked.range(_checked.length(_calls.shape(x))))):
+        _checked.refuse(
+            "shapes ", _calls.shape(x), " and ", _calls.shape(indices),
+            " do not broadcast beside axis ", along)
+    return _calls.broadcast(_checked.replaced(_calls.shape(x), along, (1,)), _calls.shape(indices))
 
 
 def _rule1_of_take_along_axis(_calls, x, indices, axis, result, grad):
@@ -4945,9 +4981,10 @@ def _batched_nn_pad(_calls, input, pad, mode, value):
     return _calls.call(_ops["nn.pad"], input=input, pad=pad, mode=mode, value=value)
 
 
-def _shape_of_nn_pad(_calls, input, pad):
+def _shape_of_nn_pad(_calls, input, pad, mode):
     _checked = _calls.checks_of("nn.pad")
     pad = _checked.integers("pad", pad)
+    _checked.word("mode", mode, "constant", "reflect", "replicate", "circular", "symmetric")
     if not (
         (_checked.remainder(_checked.length(pad), 2) == 0)
         and (_checked.length(pad) <= _checked.multiply(2, _checked.length(_calls.shape(input))))):
@@ -4963,6 +5000,32 @@ def _shape_of_nn_pad(_calls, input, pad):
         for i in _checked.range(_checked.length(_calls.shape(input))))
     if not _checked.all(_checked.each((n >= 0) for n in padded)):
         _checked.refuse("pad ", pad, " crops more than shape ", _calls.shape(input), " has")
+    empty = _checked.each(
+        _checked.subtract(_checked.subtract(_checked.length(_calls.shape(input)), 1), i)
+        for i in _checked.range(_checked.quotient(_checked.length(pad), 2))
+        if (
+            (mode != 'constant')
+            and (
+                (_checked.items(padded)[i] > 0)
+                and (
+                    _checked.items(_calls.shape(input))[_checked.subtract(-1, i)] <= (
+                        _checked.add(
+                            _checked.max(
+                                (
+                                    _checked.subtract(
+                                        0, _checked.items(pad)[_checked.multiply(2, i)]),
+                                    0)),
+                            _checked.max(
+                                (
+                                    _checked.subtract(
+                                        0,
+                                        _checked.items(pad)[
+                                            _checked.add(_checked.multiply(2, i), 1)]),
+                                    0)))
+                        if (mode == 'circular') else 0)))))
+    if not (_checked.length(empty) == 0):
+        _checked.refuse(
+            "mode '", mode, "' cannot extend axis ", _checked.items(empty)[0], ", which is empty")
     return _checked.items(padded)[::-1]
 
 

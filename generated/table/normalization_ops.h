@@ -452,7 +452,7 @@ constexpr Op kOp_primitives_unit_rows_Gradient{
 
 constexpr Parameter kParametersOf_primitives_cosines[] = {
     {"x1", Type::operand}, {"x2", Type::operand}, {"eps", Type::float_, "1e-08"},
-    {"axis", Type::axis, "-1"}};
+    {"axis", Type::axes, "-1"}};
 constexpr const Kernel* kKernelsOf_primitives_cosines[] = OPWEAVE_KERNEL_TABLES(primitives_cosines);
 constexpr Op kOp_primitives_cosines{
     .name = "primitives.cosines",

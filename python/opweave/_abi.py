@@ -77,21 +77,18 @@ def call_builtin(name: str, /, *positional: Any, **keywords: Any) -> Any:
     is_first_foreign = bool(positional) and _frameworks.adapts(positional[0])
     if not (is_first_foreign or _frameworks.holds_foreign((*positional, *keywords.values()))):
         return NotImplemented
-    op, named = _builtin_and_result_class(name)
+    op = builtins()[name]
     is_known = is_first_foreign and op.parameters[0].is_array
     out = keywords.pop("out", None) if op.has_out else None
     arguments = op.bind([positional] if op.parameters[0].is_variadic else positional, keywords)
     if not (is_known or _frameworks.is_for_adapter(op, (*arguments, out))):
         return NotImplemented
     results = _frameworks.call(op, (*arguments, out))
-    return named(*results) if named else results
-
-
-@functools.cache
-def _builtin_and_result_class(name: str) -> tuple[Operation, type | None]:
+    if op.output_count == 1:
+        return results
     namespace, dot, own = name.rpartition(".")
-    result_class = f"{namespace}{dot}{own.title().replace('_', '')}Result"
-    return builtins()[name], getattr(_core, result_class, None)
+    named = getattr(_core, f"{namespace}{dot}{own.title().replace('_', '')}Result", None)
+    return named(*results) if named else results
 
 
 def define(

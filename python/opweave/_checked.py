@@ -240,10 +240,12 @@ class Checks:
         if not 0 <= ndim <= _MOST_DIMENSIONS:
             self.refuse(f"a tensor has at most {_MOST_DIMENSIONS} dimensions, not {ndim}")
         listed = self.range(ndim) if axes is None else self.integers("axis", axes)
-        indices = tuple(int(self.axis_index(axis, ndim)) for axis in listed)
-        if repeated := [axis for n, axis in enumerate(indices) if axis in indices[:n]]:
-            self.refuse(f"axis {repeated[0]} is repeated in {listed}")
-        return indices
+        indices: list[int] = []
+        for index in (int(self.axis_index(axis, ndim)) for axis in listed):
+            if index in indices:
+                self.refuse(f"axis {index} is repeated in {listed}")
+            indices.append(index)
+        return tuple(indices)
 
     def without(self, shape: Items, axes: Items) -> Items:
         dropped = self.axis_indices(axes, len(shape))
@@ -266,6 +268,8 @@ class Checks:
         if step == 0:
             self.refuse("step cannot be zero")
         span = stop - start
+        if isinstance(count := span / step, float) and not count < 2**63:
+            self.refuse(f"cannot count from {start} to {stop} in steps of {step}")
         if not (span > 0 if step > 0 else span < 0):
             return 0
         if start % 1 != 0 or step % 1 != 0:

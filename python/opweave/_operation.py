@@ -252,7 +252,11 @@ def names_read_by(rule: Program | None) -> tuple[str, ...]:
     return rule.__code__.co_varnames[1 : rule.__code__.co_argcount] if rule else ()
 
 
+_builtins: dict[str, Operation] = {}
+
+
 def builtins() -> dict[str, Operation]:
     """opweave's own ops, which are described at first need."""
-    ops: dict[str, Operation] = importlib.import_module("opweave._operations")._ops
-    return ops
+    if not _builtins:  # Even an import that is done takes as long as a small op.
+        _builtins.update(importlib.import_module("opweave._operations")._ops)
+    return _builtins

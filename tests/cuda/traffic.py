@@ -32,6 +32,7 @@ HELD = [
     ("ow.sum(x, axis=1)", "float32", (256, 67)),
     ("ow.sum(x, axis=0)", "float32", (256, 128)),
     ("ow.sum(x, axis=0)", "float32", (256, 1031)),
+    ("ow.sum(x, axis=0)", "float32", (1024, 1031)),
     ("ow.sum(x, axis=0)", "bfloat16", (256, 4099)),
     ("ow.softmax(x)", "float32", (512, 3)),
     ("ow.softmax(x)", "float32", (64, 67)),
@@ -51,8 +52,11 @@ HELD = [
 ]
 # These move more.
 OTHERS = [
+    ("ow.reshape(x.T, -1)", "float32", (97, 131)),
+    ("x + y.T", "bfloat16", (97, 97)),
     ("ow.reshape(x.T, -1)", "uint8", (197, 383)),
     ("ow.sum(x, axis=0)", "float32", (256, 131)),
+    ("ow.sum(x, axis=0)", "bfloat16", (256, 1031)),
     ("ow.softmax(x, axis=0)", "float32", (256, 128)),
     ("ow.softmax(x)", "float32", (2, 128_256)),
     ("ow.cumulative_sum(x, axis=1)", "float32", (4, 4096)),

@@ -192,9 +192,10 @@ def test_per_row_operands_of_any_rank(odd, name):
     assert sum(served) > 0.9 * len(served)
 
 
-def test_a_per_row_operand_that_keeps_its_axis_is_left_to_raise(odd):
+def test_a_per_row_operand_that_keeps_its_axis_is_refused(odd):
     arguments = ow.ones((SIZE, 4, 8)), ow.zeros((SIZE, 4, 1), dtype=ow.int64)
-    assert batched(CALLS, odd._ops["pick"], arguments, (0, 0), SIZE) is None
+    with pytest.raises(ValueError, match=r"pick: .* has shape \(4, 1\)"):
+        batched(CALLS, odd._ops["pick"], arguments, (0, 0), SIZE)
 
 
 @pytest.mark.parametrize("name", ["softmax", "flip"])

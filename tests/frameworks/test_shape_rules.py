@@ -19,7 +19,8 @@ def outline(value):
 
 
 def by_rule(name, *positional, **keywords):
-    return Outliner().call(builtins()[name], *map(outline, positional), **keywords)
+    named = {key: outline(value) for key, value in keywords.items()}
+    return Outliner().call(builtins()[name], *map(outline, positional), **named)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,13 @@ def test_a_rule_gives_what_the_op_returns(name, positional, keywords):
         ("concat", ([X, X.T],), {}),
         ("stack", ([],), {}),
         ("sort", (X,), {"axis": 2}),
+        ("arange", (0, np.nan), {}),
+        ("arange", (0, np.inf), {}),
+        ("flip", (X,), {"axis": (0, 0)}),
+        ("roll", (X, 1), {"axis": 2}),
+        ("roll", (X, (1, 2, 3)), {"axis": (0, 1)}),
+        ("diff", (X,), {"append": X[0]}),
+        ("take_along_axis", (X, np.zeros((5, 1), int)), {}),
         ("matmul", (X, X), {}),
         ("tensordot", (X, X), {"axes": -1}),
         ("sum", (X,), {"axis": 2}),

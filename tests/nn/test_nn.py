@@ -106,7 +106,7 @@ REFUSALS = [
     (lambda: nn.conv2d(X, IMAGE), ValueError, "expected channels and 2 more axes"),
     (lambda: nn.max_pool2d(IMAGE, 2, padding=2), ValueError, "half of the kernel"),
     (lambda: nn.max_pool1d(X, 2**40, 1, 2**39), ValueError, "longer than the input"),
-    (lambda: nn.avg_pool2d(IMAGE, 5), ValueError, "no window of 5 fits"),
+    (lambda: nn.avg_pool2d(IMAGE, 5), ValueError, "no window of (5, 5) fits"),
     (lambda: nn.interpolate(IMAGE, 2, 2.0), ValueError, "one of size and scale_factor"),
     (lambda: nn.interpolate(IMAGE, 2, mode="linear"), ValueError, "channels and 1 more axes"),
     (lambda: nn.batch_norm(X, None, None), ValueError, "needs both running_mean and running_var"),

@@ -272,7 +272,7 @@ def test_repeat_along_a_middle_axis(repeats, device):
         (lambda x: ow.take(x, A([True])), TypeError, "must be integers"),
         (lambda x: ow.take(x, A([0]), axis=2), np.exceptions.AxisError, "axis 2"),
         (lambda x: ow.take_along_axis(x, A([0])), ValueError, "must be 2-D"),
-        (lambda x: ow.take_along_axis(x, A([[0]] * 3)), IndexError, "do not broadcast"),
+        (lambda x: ow.take_along_axis(x, A([[0]] * 3)), ValueError, "do not broadcast"),
         (lambda x: ow.take_along_axis(x, A([[0], [3]])), IndexError, "index 3 .* axis 1"),
         (lambda x: ow.nonzero(x[0, 0]), ValueError, "0-D"),
         (lambda x: ow.repeat(x, -1), ValueError, "negative"),

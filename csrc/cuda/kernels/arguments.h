@@ -57,7 +57,7 @@ inline constexpr int kMostDeclaredBytes =
 // Rows too long for one block are cut into spans, and the kernel is then launched for one stage
 // at a time. A stage totals each span, and a second launch merges those subtotals.
 struct Split {
-  char* subtotals;  // Null if the rows are whole. By reduction, then row, then span.
+  char* subtotals;  // Null if the rows are whole. By reduction, then span, then row.
   int64_t spans;
   int32_t stage;
   bool merges;
@@ -89,7 +89,7 @@ constexpr OPWEAVE_INLINE int room_for_square(int widest) {
 // Whether the lanes that share such a row would leave parts of sectors to other requests. Where
 // such rows follow each other in memory, a block copies its own as one run, with only two edges.
 constexpr OPWEAVE_INLINE bool is_ragged(int64_t row_bytes) {
-  return row_bytes % kSectorBytes != 0 || row_bytes < 128;
+  return row_bytes != kVectorBytes && (row_bytes % kSectorBytes != 0 || row_bytes < 128);
 }
 
 // Shared memory for copies of rows. A run lies there as far from a sector's start as in memory.

@@ -49,10 +49,13 @@ class Subtotals {
   // There is room for each span's, and then for those of the whole rows.
   OPWEAVE_INLINE Totals& operator[](int64_t span) const {
     const Geometry& geometry = rows_.geometry();
-    const int64_t row = reduction_ * geometry.results.count + rows_.index();
-    const int64_t entry = row * (geometry.split.spans + 1) + span;
-    return *reinterpret_cast<Totals*>(geometry.split.subtotals +
-                                      entry * Rows::kRows * kSubtotalBytes);
+    const int64_t rows = geometry.results.count;
+    const int64_t room = rows * (geometry.split.spans + 1) * Rows::kRows * kSubtotalBytes;
+    Totals* all = reinterpret_cast<Totals*>(geometry.split.subtotals + reduction_ * room);
+    // So that a thread's totals move as vectors.
+    constexpr int kAlignment = Rows::kRows > 1 && sizeof(Totals) % 16 == 0 ? 16 : alignof(Totals);
+    return *static_cast<Totals*>(
+        __builtin_assume_aligned(all + span * rows + rows_.index(), kAlignment));
   }
 
  private:

@@ -19,32 +19,49 @@ OPWEAVE_INLINE Vector<T, width> read_part(const char* address, int first, int en
   return vector;
 }
 
-// The whole warp calls it together. `left` counts the elements from `address` to the line's end,
-// up to two vectors, and is 0 for a thread that wants none.
-template <class Loaded, class Stored, int width>
-OPWEAVE_INLINE void load_shifted(Loaded* items, const char* address, bool starts_line, int left) {
+// The whole warp calls each method together. They are two, so that several vectors' loads can be
+// under way before any is waited for.
+template <class Stored, int width>
+class ShiftedVector {
   using Part = Vector<Stored, width>;
-  const int skew = reinterpret_cast<uint64_t>(address) % sizeof(Part) / sizeof(Stored);
-  const char* aligned = address - skew * sizeof(Stored);
-  const int end = left > 0 ? left + skew : 0;
-  const Part own = read_part<Stored, width>(aligned, starts_line ? skew : 0, end);
-  const bool has_next = from_next_thread(left) > 0 && left > width;
-  Part next = from_next_thread(own);
-  if (skew > 0 && (!has_next || threadIdx.x % kWarpThreads == kWarpThreads - 1)) {
-    next = read_part<Stored, width>(aligned + sizeof(Part), 0, end - width);
+
+ public:
+  // `left` counts the elements from `address` to the line's end, up to two vectors. It is 0 for a
+  // thread that wants none.
+  OPWEAVE_INLINE void fetch(const char* address, bool starts_line, int left) {
+    skew_ = reinterpret_cast<uint64_t>(address) % sizeof(Part) / sizeof(Stored);
+    const bool is_last = threadIdx.x % kWarpThreads == kWarpThreads - 1;
+    has_neighbour_ = from_next_thread(left) > 0 && left > width && !is_last;
+    const char* aligned = address - skew_ * sizeof(Stored);
+    const int end = left > 0 ? left + skew_ : 0;
+    own_ = read_part<Stored, width>(aligned, starts_line ? skew_ : 0, end);
+    const bool needs_next = skew_ > 0 && !has_neighbour_;
+    next_ = read_part<Stored, width>(aligned + sizeof(Part), 0, needs_next ? end - width : 0);
   }
 
-  typename InMemory<Stored>::Type both[2 * width];
+  template <class Loaded>
+  OPWEAVE_INLINE void finish(Loaded* items) const {
+    const Part passed = from_next_thread(own_);
+    typename InMemory<Stored>::Type both[2 * width];
 #pragma unroll
-  for (int i = 0; i < width; ++i) both[i] = own.at[i], both[width + i] = next.at[i];
-  // By one bit of the skew at a time, since registers take only constant subscripts.
+    for (int i = 0; i < width; ++i) {
+      both[i] = own_.at[i];
+      both[width + i] = has_neighbour_ ? passed.at[i] : next_.at[i];
+    }
+    // By one bit of the skew at a time, since registers take only constant subscripts.
 #pragma unroll
-  for (int bit = 1; bit < width; bit *= 2) {
+    for (int bit = 1; bit < width; bit *= 2) {
 #pragma unroll
-    for (int i = 0; i + bit < 2 * width; ++i) both[i] = skew & bit ? both[i + bit] : both[i];
+      for (int i = 0; i + bit < 2 * width; ++i) both[i] = skew_ & bit ? both[i + bit] : both[i];
+    }
+#pragma unroll
+    for (int i = 0; i < width; ++i) items[i] = math::cast<Loaded>(static_cast<Stored>(both[i]));
   }
-#pragma unroll
-  for (int i = 0; i < width; ++i) items[i] = math::cast<Loaded>(static_cast<Stored>(both[i]));
-}
+
+ private:
+  Part own_, next_;
+  int skew_;
+  bool has_neighbour_;
+};
 
 }  // namespace opweave::cuda

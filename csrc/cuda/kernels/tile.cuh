@@ -63,13 +63,14 @@ class Tile {
       const Index before = rows_.vector_in_line() * kWidth;
       const int left =
           math::minimum<Index>(rows_.geometry().vectorised_length - before, 2 * kWidth);
+      ShiftedVector<Stored, kWidth> vectors[kVectors];
 #pragma unroll
-      for (int vector = 0; vector < kVectors; ++vector) {
-        const auto& place = places_[vector];
-        load_shifted<Loaded, Stored, kWidth>(items.at + vector * kWidth,
-                                             data + place.offsets[number], before == 0,
-                                             place.valid > 0 ? left : 0);
+      for (int i = 0; i < kVectors; ++i) {
+        const char* address = data + places_[i].offsets[number];
+        vectors[i].fetch(address, before == 0, places_[i].valid > 0 ? left : 0);
       }
+#pragma unroll
+      for (int i = 0; i < kVectors; ++i) vectors[i].finish(items.at + i * kWidth);
       return items;
     }
     const bool has_vectors =

@@ -95,8 +95,8 @@ def unit_rows(
 
 @overload
 def cosines(
-    x1: OperandLike, x2: OperandLike, eps: builtins.float = 1e-08, /, *,
-    axis: SupportsIndex | None = -1, out: Tensor | None = None) -> Tensor:
+    x1: OperandLike, x2: OperandLike, eps: builtins.float = 1e-08, /, *, axis: AxesLike = -1,
+    out: Tensor | None = None) -> Tensor:
     """Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
 
     >>> primitives.cosines(asarray([3.0, 4.0]), asarray([2.0, 0.0]))
@@ -107,7 +107,7 @@ def cosines(
 @overload
 def cosines(
     x1: _Array | OperandLike, x2: _Array | OperandLike, eps: builtins.float = 1e-08, /, *,
-    axis: SupportsIndex | None = -1, out: _Array | None = None) -> _Array: ...
+    axis: AxesLike = -1, out: _Array | None = None) -> _Array: ...
 
 @overload
 def widened(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -576,7 +576,7 @@ grad * where(rare(not 1e-12 < result < inf), where(largest == 0, 0, careful), x 
         opweave.primitives.cosines,
         reference=None,
         scale=lambda x1, x2, eps, axis: 1,
-        parameters={"x1": "operand", "x2": "operand", "eps": "float", "axis": "Axis"},
+        parameters={"x1": "operand", "x2": "operand", "eps": "float", "axis": "Axes"},
         dtypes=["float32", "float64"],
         formula=by_dtype({
             "float32 float64": "sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))",

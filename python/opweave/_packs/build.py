@@ -10,7 +10,7 @@ from pathlib import Path
 from .._abi import CUDA_SOURCES, DIGEST, LIBRARY, SPEC
 from .._checked_files import read_checked, write_checked
 from .._jit.source import gather
-from ..codegen.compiler import Entries, own_entries
+from ..codegen.compiler import own_entries
 from .compiler import Compiler
 from .project import INCLUDE, BadSpecError, Project, digest_of, digest_of_opweave
 from .units import Unit, kernel_units, native_units, rendered, table_unit
@@ -29,7 +29,10 @@ def build(
 
     Object files are kept in `store` for later builds, and those found there are not compiled again.
     """
-    spec = project.load_spec(_own_entries(store) if store else None)
+    # Reading opweave's own spec again would be most of the time that an edit takes.
+    entries_file = f"{digest_of_opweave()}.{sys.implementation.cache_tag}.entries"
+    kept_entries = read_checked(store / entries_file) if store else None
+    spec = project.load_spec(pickle.loads(kept_entries) if kept_entries else None)
     if not spec.is_pack:
         raise BadSpecError(f"{project.spec_path}: a pack needs a `package` name of its own")
     for omission in spec.omissions:
@@ -60,17 +63,9 @@ def build(
     if store:
         for target in missing:
             write_checked(store / target.name, target.read_bytes())
+        if not kept_entries:
+            write_checked(store / entries_file, pickle.dumps(own_entries()))
     return package
-
-
-def _own_entries(store: Path) -> Entries:
-    """Reading opweave's spec again would be most of the time that an edit takes."""
-    kept = store / f"{digest_of_opweave()}.{sys.implementation.cache_tag}.entries"
-    if content := read_checked(kept):
-        entries: Entries = pickle.loads(content)
-        return entries
-    write_checked(kept, pickle.dumps(own_entries()))
-    return own_entries()
 
 
 def _compile_all(compiler: Compiler, units: Mapping[Path, Unit], progress: Progress) -> None:
