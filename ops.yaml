@@ -773,9 +773,7 @@ ops:
       padded = reshape(x, (x.shape[0], *[1] * (len(shape) + 1 - x.ndim), *x.shape[1:]))
       broadcast_to(padded, (x.shape[0], *shape))
     shape: |
-      assert x.ndim <= len(shape) and all(
-          x.shape[i] == 1 or x.shape[i] == shape[i] for i in range(-x.ndim, 0)
-      ), f"cannot broadcast shape {x.shape} to {shape}"
+      assert broadcasts_to(x.shape, shape), f"cannot broadcast shape {x.shape} to {shape}"
       shape
     gradient: {x: grad}
     reference: np.broadcast_to(x, shape)
@@ -3275,9 +3273,8 @@ ops:
       total = reduce_as(x, empty(shape, dtype=x.dtype, device=x.device), dtype=dtype)
       reshape(total, (x.shape[0], *target.shape[1:]))
     shape: |
-      assert target.ndim <= x.ndim and all(
-          target.shape[i] == 1 or target.shape[i] == x.shape[i] for i in range(-target.ndim, 0)
-      ), f"the target's shape {target.shape} does not broadcast to {x.shape}"
+      assert broadcasts_to(target.shape, x.shape), (
+          f"the target's shape {target.shape} does not broadcast to {x.shape}")
       target.shape
     result_dtype: |
       own = x.dtype

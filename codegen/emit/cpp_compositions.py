@@ -48,6 +48,9 @@ def cpp_statements(program: Program, has_out: bool) -> list[str]:
 def cpp_shape_rule(program: Program) -> list[str]:
     writer = _Cpp(program)
     statements, shapes = list(writer.statements()), writer.listed(program.results)
+    match program.results:
+        case (Property(Variable() as owner),) if owner in program.parameters:
+            return [*statements, f"return std::cref({shapes});"]
     return [*statements, f"return {f'std::array{{{shapes}}}' if program.results[1:] else shapes};"]
 
 

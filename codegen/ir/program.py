@@ -110,6 +110,7 @@ class Function(StrEnum):
     SAME_DTYPE = auto()
     # The rest are for shape rules, and in C++ in csrc/ops/shape_rules.h.
     ALL = auto()
+    BROADCASTS_TO = auto()
     AXIS_INDICES = auto()
     WITHOUT = auto()
     INSERTED = auto()

@@ -21,7 +21,7 @@ class Operand {
   const Tensor* tensor() const { return tensor_; }  // Null for a number.
   const Scalar& number() const { return number_; }
 
-  Shape shape() const { return tensor_ ? tensor_->shape() : Shape(); }
+  const Shape& shape() const { return tensor_ ? tensor_->shape() : kNoAxes; }
   int64_t size() const { return tensor_ ? tensor_->size() : 1; }
   Device device() const { return tensor_ ? tensor_->device() : Device::cpu(); }
   DType dtype() const { return own_dtype().value_or(default_dtype(number_.kind())); }
@@ -33,6 +33,8 @@ class Operand {
   Scalar to_scalar() const { return tensor_ ? tensor_->item() : number_; }
 
  private:
+  static inline const Shape kNoAxes;
+
   const Tensor* tensor_ = nullptr;
   Scalar number_;
 };

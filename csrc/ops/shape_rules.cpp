@@ -93,8 +93,7 @@ void check_possible(std::span<const Shape> shapes) {
   for (const Shape& shape : shapes) check_possible(shape);
 }
 
-void check_declared(const Tensor& result, const Shape& shape) {
-  if (result.shape() == shape) return;
+void refuse_result(const Tensor& result, const Shape& shape) {
   fail(Error::Kind::runtime, "its shape rule gives ", shape, ", but it made ", result.shape());
 }
 

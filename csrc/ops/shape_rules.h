@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "ops/checked.h"
 
@@ -20,6 +21,7 @@ Shape without(const Shape& shape, const Shape& axes);
 Shape inserted(const Shape& shape, const Shape& axes, const Shape& lengths);
 Shape replaced(const Shape& shape, int64_t axis, const Shape& lengths);
 
+using opweave::broadcasts_to;
 inline Shape broadcast(const Shape& a, const Shape& b) { return broadcast_shapes(a, b); }
 Shape broadcast(const Shapes& shapes);
 Shapes repeated(const Shapes& shapes, int64_t times);
@@ -42,12 +44,19 @@ int64_t steps(const Scalar& start, const Scalar& stop, const Scalar& step);
 namespace detail {
 
 inline void check_possible(const Shape& shape) { checked_size(shape, 1); }
+inline void check_possible(std::reference_wrapper<const Shape>) {}  // An argument has it.
 inline void check_possible(const std::optional<Shape>& shape) {
   if (shape) check_possible(*shape);
 }
 void check_possible(std::span<const Shape> shapes);
 
-void check_declared(const Tensor& result, const Shape& shape);
+[[noreturn]] void refuse_result(const Tensor& result, const Shape& shape);
+inline void check_declared(const Tensor& result, const Shape& shape) {
+  if (result.shape() != shape) refuse_result(result, shape);
+}
+inline void check_declared(const Tensor& result, std::reference_wrapper<const Shape> shape) {
+  check_declared(result, shape.get());
+}
 inline void check_declared(const Tensor& result, const std::optional<Shape>& shape) {
   if (shape) check_declared(result, *shape);
 }

@@ -147,7 +147,7 @@ Tensor roll(const Operand& x, const Shape& shift, const Axes& axis) {
             || ((checked::length(shift) == 1) || (checked::length(axes) == 1)))) {
       checked::refuse("shift ", shift, " does not match axis ", axes);
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::roll>(declared_, x.to_tensor(), shift, axis);
 }

@@ -36,7 +36,7 @@ Tensor astype(const Operand& x, DType dtype, bool copy, std::optional<Device> de
   definitions::astype.checked(result_type({x}));
   definitions::astype.checked(dtype);
   const auto declared_ = shape_rule([&] {
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::astype>(declared_, x.to_tensor(), dtype, copy, device);
 }

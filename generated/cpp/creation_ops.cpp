@@ -256,7 +256,7 @@ Tensor tril(const Operand& x, int64_t k) {
     if (!(checked::length(x.shape()) >= 2)) {
       checked::refuse("expected matrices, but the shape is ", x.shape());
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::tril>(declared_, x.to_tensor(), k);
 }
@@ -267,7 +267,7 @@ Tensor triu(const Operand& x, int64_t k) {
     if (!(checked::length(x.shape()) >= 2)) {
       checked::refuse("expected matrices, but the shape is ", x.shape());
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::triu>(declared_, x.to_tensor(), k);
 }

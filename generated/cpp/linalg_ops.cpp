@@ -223,7 +223,7 @@ Tensor linalg_inv(const Operand& x) {
     if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
       checked::refuse("expected square matrices, but the shape is ", x.shape());
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::inv>(declared_, x.to_tensor());
 }
@@ -268,7 +268,7 @@ Tensor linalg_matrix_power(const Operand& x, int64_t n) {
     if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
       checked::refuse("expected square matrices, but the shape is ", x.shape());
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::matrix_power>(declared_, x.to_tensor(), n);
 }
@@ -343,7 +343,7 @@ Tensor linalg_cholesky(const Operand& x, bool upper) {
     if (!(checked::item(x.shape(), -2) == checked::item(x.shape(), -1))) {
       checked::refuse("expected square matrices, but the shape is ", x.shape());
     }
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::cholesky>(declared_, x.to_tensor(), upper);
 }

@@ -480,7 +480,7 @@ Tensor primitives_reduce_losses(
 Tensor primitives_bounded(const Operand& x, double low, double high) {
   definitions::primitives_bounded.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::bounded>(declared_, x.to_tensor(), low, high);
 }

@@ -115,20 +115,10 @@ Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dt
   definitions::reduce_as.checked(result_type({x}));
   definitions::reduce_as.checked(dtype);
   const auto declared_ = shape_rule([&] {
-    if (
-        !(
-            (checked::length(target.shape()) <= checked::length(x.shape()))
-            && checked::all(
-                checked::each<Shape>(
-                    checked::range(checked::subtract(0, checked::length(target.shape())), 0),
-                    [&](const auto& i) {
-                        return (checked::item(target.shape(), i) == 1)
-                        || (
-                            checked::item(
-                                target.shape(), i) == checked::item(x.shape(), i)); })))) {
+    if (!checked::broadcasts_to(target.shape(), x.shape())) {
       checked::refuse("the target's shape ", target.shape(), " does not broadcast to ", x.shape());
     }
-    return target.shape();
+    return std::cref(target.shape());
   });
   return call_shaped<native::reduce_as>(declared_, x.to_tensor(), target, dtype);
 }

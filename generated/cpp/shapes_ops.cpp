@@ -207,7 +207,7 @@ Tensor flip(const Operand& x, const Axes& axis) {
   definitions::flip.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
     const auto ignored = checked::axis_indices(axis, checked::length(x.shape()));
-    return x.shape();
+    return std::cref(x.shape());
   });
   return call_shaped<native::flip>(declared_, x.to_tensor(), axis);
 }
@@ -237,15 +237,7 @@ Tensors broadcast_arrays(const Tensors& arrays) {
 Tensor broadcast_to(const Operand& x, const Shape& shape) {
   definitions::broadcast_to.checked(result_type({x}));
   const auto declared_ = shape_rule([&] {
-    if (
-        !(
-            (checked::length(x.shape()) <= checked::length(shape))
-            && checked::all(
-                checked::each<Shape>(
-                    checked::range(checked::subtract(0, checked::length(x.shape())), 0),
-                    [&](const auto& i) {
-                        return (checked::item(x.shape(), i) == 1)
-                        || (checked::item(x.shape(), i) == checked::item(shape, i)); })))) {
+    if (!checked::broadcasts_to(x.shape(), shape)) {
       checked::refuse("cannot broadcast shape ", x.shape(), " to ", shape);
     }
     return shape;

@@ -135,7 +135,7 @@ Tensor searchsorted(
       checked::refuse(
           "sorter has shape ", checked::given(sorter).shape(), ", but x1 has ", x1.shape());
     }
-    return x2.shape();
+    return std::cref(x2.shape());
   });
   return call_shaped<native::searchsorted>(declared_, x1, x2, side, sorter);
 }
@@ -143,7 +143,7 @@ Tensor searchsorted(
 Tensor isin(const Operand& x1, const Operand& x2, bool invert) {
   definitions::isin.checked(result_type({x1, x2}));
   const auto declared_ = shape_rule([&] {
-    return x1.shape();
+    return std::cref(x1.shape());
   });
   return call_shaped<native::isin>(declared_, x1, x2, invert);
 }

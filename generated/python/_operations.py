@@ -487,15 +487,7 @@ def _batched_broadcast_to(_calls, x, shape):
 def _shape_of_broadcast_to(_calls, x, shape):
     _checked = _calls.checks_of("broadcast_to")
     shape = _checked.integers("shape", shape)
-    if not (
-        (_checked.length(_calls.shape(x)) <= _checked.length(shape))
-        and _checked.all(
-            _checked.each(
-                (
-                    (_checked.items(_calls.shape(x))[i] == 1)
-                    or (_checked.items(_calls.shape(x))[i] == _checked.items(shape)[i]))
-                for i in _checked.range(
-                    _checked.subtract(0, _checked.length(_calls.shape(x))), 0)))):
+    if not _checked.broadcasts_to(_calls.shape(x), shape):
         _checked.refuse("cannot broadcast shape ", _calls.shape(x), " to ", shape)
     return shape
 
@@ -1268,17 +1260,7 @@ def _batched_reduce_as(_calls, x, target, dtype):
 
 def _shape_of_reduce_as(_calls, x, target):
     _checked = _calls.checks_of("reduce_as")
-    if not (
-        (_checked.length(_calls.shape(target)) <= _checked.length(_calls.shape(x)))
-        and _checked.all(
-            _checked.each(
-                (
-                    (_checked.items(_calls.shape(target))[i] == 1)
-                    or (
-                        _checked.items(
-                            _calls.shape(target))[i] == _checked.items(_calls.shape(x))[i]))
-                for i in _checked.range(
-                    _checked.subtract(0, _checked.length(_calls.shape(target))), 0)))):
+    if not _checked.broadcasts_to(_calls.shape(target), _calls.shape(x)):
         _checked.refuse(
             "the target's shape ", _calls.shape(target), " does not broadcast to ", _calls.shape(x))
     return _calls.shape(target)

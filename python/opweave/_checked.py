@@ -236,6 +236,10 @@ class Checks:
     def all(self, tests: Items) -> bool:
         return all(tests)
 
+    def broadcasts_to(self, shape: Items, wider: Items) -> bool:
+        pairs = zip(reversed(shape), reversed(wider), strict=False)
+        return len(shape) <= len(wider) and all(own == 1 or own == other for own, other in pairs)
+
     def axis_indices(self, axes: Any, ndim: int) -> Items:
         if not 0 <= ndim <= _MOST_DIMENSIONS:
             self.refuse(f"a tensor has at most {_MOST_DIMENSIONS} dimensions, not {ndim}")

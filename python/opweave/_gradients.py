@@ -51,8 +51,19 @@ def _kernel_outputs(op: Operation) -> tuple[int | None, ...]:
 
 @functools.cache
 def _has_row_settings(op: Operation) -> bool:
-    has_parameter = any(p.kind == "per_row" or p.name == "keepdims" for p in op.parameters)
-    return op.form == "rows" and (has_parameter or op.takes_initial)
+    has_keepdims = any(parameter.name == "keepdims" for parameter in op.parameters)
+    return op.form == "rows" and bool(has_keepdims or op.takes_initial or _shifting_axis(op))
+
+
+@functools.cache
+def _shifting_axis(op: Operation) -> str | None:
+    """The name of its axis, if it has a PerRow input too."""
+    place, has_per_row = axis_number(op), any(p.kind == "per_row" for p in op.parameters)
+    return op.parameters[place].name if place is not None and has_per_row else None
+
+
+def _is_from_end(axis: Any) -> bool:
+    return type(axis) is int and axis < 0
 
 
 class _Rows:
@@ -64,15 +75,19 @@ class _Rows:
 
     def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
         self.op = op
+        self.given = arguments
         self.arguments = {p.name: a for p, a in zip(op.parameters, arguments, strict=True)}
-        shapes = {
-            number: getattr(argument, "shape", ()) if p.is_array else _listed(p.name, argument)
-            for number, (p, argument) in enumerate(zip(op.parameters, arguments, strict=True))
-            if p.is_array or p.kind == "shape"
-        }
-        self.axes = rows_of(op, arguments, shapes, _listed).axes
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
+
+    @functools.cached_property
+    def axes(self) -> tuple[int, ...]:
+        shapes = {
+            number: getattr(argument, "shape", ()) if p.is_array else _listed(p.name, argument)
+            for number, (p, argument) in enumerate(zip(self.op.parameters, self.given, strict=True))
+            if p.is_array or p.kind == "shape"
+        }
+        return rows_of(self.op, self.given, shapes, _listed).axes
 
     def prepared(self, cotangent: Any, output: int) -> Any:
         if cotangent is None:
@@ -85,9 +100,8 @@ class _Rows:
         arguments = self.arguments
         if self.has_initial:
             arguments = arguments | {"include_initial": False}
-        place = axis_number(self.op)
-        if place is not None and any(p.kind == "per_row" for p in self.op.parameters):
-            arguments = arguments | {self.op.parameters[place].name: self.axes}
+        if (name := _shifting_axis(self.op)) and not _is_from_end(arguments[name]):
+            arguments = arguments | {name: self.axes}
         return list(arguments.values())
 
     def _along(self, tensor: Any, part: int | slice) -> Any:

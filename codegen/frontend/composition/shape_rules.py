@@ -30,6 +30,7 @@ from .values import Value, terms
 _LIST_OF = {Type.SHAPE: Type.SHAPES, Type.DTYPE: Type.DTYPES}
 # By name: how it is written, what it takes and what it gives.
 _FUNCTIONS = {
+    Function.BROADCASTS_TO: ("shape, wider", (Type.SHAPE, Type.SHAPE), Type.BOOL),
     Function.AXIS_INDICES: ("axes, ndim", (Type.AXES, Type.INT), Type.SHAPE),
     Function.WITHOUT: ("shape, axes", (Type.SHAPE, Type.SHAPE), Type.SHAPE),
     Function.INSERTED: ("shape, axes, lengths", (Type.SHAPE,) * 3, Type.SHAPE),
