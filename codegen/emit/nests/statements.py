@@ -328,10 +328,8 @@ class Statements:
             opening = f"for (const Span {span} : Strips<{width}>({low}, {high})) {{"
         self._line("{" if is_single else opening)
         with self._braces(None, "});" if fault else "}"):
-            self.namer, self.strip = (
-                namer,
-                _Strip(loop.counter, name, origin, span, False, bool(fault)),
-            )
+            self.namer = namer
+            self.strip = _Strip(loop.counter, name, origin, span, has_likely_widths=bool(fault))
             self.text.names[loop.counter], self.text.origins[loop.counter] = name, origin
             if is_single:
                 self._line(f"const Span {span}{{0, {high}}};")
