@@ -272,12 +272,13 @@ class Checks:
         if step == 0:
             self.refuse("step cannot be zero")
         span = stop - start
-        if isinstance(count := span / step, float) and not count < 2**63:
+        count = span / step
+        if isinstance(count, float) and not count < 2**63:
             self.refuse(f"cannot count from {start} to {stop} in steps of {step}")
         if not (span > 0 if step > 0 else span < 0):
             return 0
         if start % 1 != 0 or step % 1 != 0:
-            return max(math.ceil(span / step), 1)  # The quotient can underflow.
+            return max(math.ceil(count), 1)  # The quotient can underflow.
         end = math.ceil(stop) if step > 0 else math.floor(stop)
         return _count_between(math.ceil(start), end, math.ceil(step))
 

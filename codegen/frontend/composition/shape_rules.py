@@ -110,8 +110,6 @@ class _RuleComposer(Composer):
             raise self.error(node, unknown("function", name, _NAMES))
         if name in lists.FUNCTIONS:
             return lists.function(self, name, [*node.args], node)
-        if name == "result_type" and node.args and not node.keywords:
-            return super()._call(name, node)
         match name, node.args if not node.keywords else None:
             case "all", [ast.GeneratorExp(test, clauses)]:
                 tests = lists.comprehension(self, test, clauses, node, self._listed_test)
@@ -124,6 +122,8 @@ class _RuleComposer(Composer):
                 return _broadcast(self._converted(name, shapes, (Type.SHAPE,) * 2), node)
             case "broadcast", _:
                 raise self.error(node, "expected broadcast(a, b), or broadcast(*[... for ...])")
+            case "result_type", [_, *_]:
+                return super()._call(name, node)
             case "result_type", _:
                 raise self.error(node, "expected result_type(a, ...)")
         written, takes, gives = _FUNCTIONS[Function(name)]
