@@ -13,6 +13,7 @@ def pytest_addoption(parser, pluginmanager):
     parser.addoption("--gpu", action="store_true", help="run CUDA tests on a real GPU")
     parser.addoption("--all-kernels", action="store_true", help="give NVRTC every generated kernel")
     parser.addoption("--failures-at-once", action="store_true", help="for a run that may be cut")
+    parser.addoption("--as-large", action="store_true", help="use CUDA's kernels for large calls")
 
     # Before options are parsed, since a folder's conftest.py that looks for devices may load first.
     arguments = pluginmanager.get_plugin("pytestconfig").invocation_params.args
@@ -47,6 +48,8 @@ def pytest_sessionstart(session):
     # Otherwise every CUDA test would be skipped, and the run would pass.
     if session.config.getoption("--gpu") and opweave.cuda.device_count() == 0:
         raise pytest.UsageError("--gpu was given, but opweave finds no CUDA device")
+    if session.config.getoption("--as-large"):
+        opweave._core._cuda_swap_large_call(0)
 
 
 def pytest_report_header(config):
@@ -80,3 +83,13 @@ def sparse_memory(simulated):
     yield address.value
     opweave.cuda.synchronize()
     assert simulated.driver.cuMemFree_v2(address) == 0
+
+
+@pytest.fixture
+def as_large():
+    """CUDA calls get the kernels that are meant for large ones, which tests could not afford."""
+    import opweave
+
+    usual = opweave._core._cuda_swap_large_call(0)
+    yield
+    opweave._core._cuda_swap_large_call(usual)

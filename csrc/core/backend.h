@@ -23,7 +23,8 @@ Kernel conversion_kernel(DType from, DType to);
 // Throws if this thread's work is being captured in a graph, whose runs would all have one seed.
 void refuse_captured_seed();
 
-Allocation allocate_on(Device device, int64_t bytes);
+// Those bytes, for a tensor of that shape and dtype.
+Allocation allocate_on(Device device, int64_t bytes, const Shape& shape, DType dtype);
 
 // Copies between contiguous tensors of one shape and dtype, on different devices.
 void copy_across_devices(const Tensor& destination, const Tensor& source);

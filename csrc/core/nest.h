@@ -63,13 +63,22 @@ struct NestTensor {
 
 // A range that threads can share, in whole steps.
 struct NestPart {
+  enum Kind : int32_t {
+    loop,
+    target,  // An axis of a scatter's target. A thread makes the updates to its own range.
+    listed,  // A counter that a GPU reads from the sorted list of those updates.
+  };
+
   uint32_t size = sizeof(NestPart);
   int32_t length = 0;
   int32_t step = 1;
-  int32_t is_of_target = false;  // Each thread goes through all of a scatter, and keeps its own.
+  Kind kind = loop;
 };
 
 struct NestStage {
+  // How many of the next stage's updates each thread can list.
+  enum Lists : uint8_t { none, one, many };
+
   uint32_t size = sizeof(NestStage);
   int32_t first_part = 0;  // The best to share comes first.
   int32_t part_count = 0;
@@ -77,6 +86,12 @@ struct NestStage {
   // It takes about as long as going through `cost` bytes times these lengths.
   List<int32_t> turns = {};
   int64_t cost = 0;
+
+  // The rest is for a GPU.
+  List<int32_t> shared_totals = {};  // The lengths of the loops that a team of threads can share.
+  int32_t reads_along_rows = false;  // In those loops, so that a team reads better than a thread.
+  Lists lists = none;
+  int32_t target = 0;  // The tensor that the listed updates go to.
 };
 
 struct NestPlan {

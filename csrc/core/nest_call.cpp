@@ -63,6 +63,7 @@ class NestCall {
     job_.batch = rule_.batch();
     job_.groups = job_.elements = checked_size(job_.batch, 1);
     job_.attributes.assign(arguments.attributes().begin(), arguments.attributes().end());
+    job_.own_attributes = job_.attributes.size();
     for (int i = 0; i < nest_.lengths.count; ++i) {
       const int64_t length = job_.lengths.emplace_back(rule_.length(i));
       if (nest_.lengths[i].kind != NestLength::Kind::named) continue;

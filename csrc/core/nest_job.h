@@ -21,6 +21,7 @@ struct NestJob {
   const Kernel& kernel;
   Device device;
   std::vector<Value> attributes = {};
+  int own_attributes = 0;  // The others are lengths, and say which gradients are wanted.
   std::vector<int64_t> lengths = {};
   std::vector<NestArgument> arguments = {};  // The outputs, then the inputs.
   Shape batch = {};                          // It has at least one axis.

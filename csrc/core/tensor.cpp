@@ -24,7 +24,7 @@ Strides strides_like(const Tensor& model, DType dtype) {
 
 Tensor::Tensor(const Shape& shape, DType dtype, Device device)
     : size_(checked_size(shape, itemsize(dtype))),
-      memory_(allocate_on(device, size_ * itemsize(dtype))),
+      memory_(allocate_on(device, size_ * itemsize(dtype), shape, dtype)),
       shape_(shape),
       strides_(contiguous_strides(shape, itemsize(dtype))),
       dtype_(dtype),

@@ -1,8 +1,5 @@
 #include "cuda/functions.h"
 
-#include <map>
-#include <mutex>
-
 #include "core/blocking.h"
 #include "core/error.h"
 #include "cuda/capture.h"
@@ -29,7 +26,8 @@ constexpr const char* kTypeNames[kDTypeCount] = {"bool",
                                                  "opweave::Complex64",
                                                  "opweave::Complex128"};
 
-constexpr const char* kFormNames[] = {"map", "tiled", "along", "kept", "across", "shifted"};
+constexpr const char* kFormNames[] = {"map", "tiled", "along", "held", "kept", "across", "shifted"};
+constexpr const char* kFitNames[] = {"ragged", "whole", "exact"};
 
 std::string expression_for(const Variant& variant) {
   std::ostringstream text;
@@ -46,9 +44,15 @@ std::string expression_for(const Variant& variant) {
   for (const DType type : variant.types) text << ", " << type_name(type);
   text << '>';
   if (has_rows) text << ", opweave::cuda::Form::" << kFormNames[static_cast<int>(variant.form)];
+  if (const Lines& lines = variant.lines; is_line(variant.form)) {
+    text << ", " << lines.threads << ", " << lines.blocks << ", " << lines.vectors << ", opweave::cuda::Fit::"
+         << kFitNames[static_cast<int>(lines.fit)] << ", " << lines.dense_slots;
+  }
   text << '>';
   return text.str();
 }
+
+}  // namespace
 
 CUfunc_st* compile_and_load(Device device, const char* source, const std::string& expression) {
   if (!compiler) fail(Error::Kind::runtime, "CUDA kernels need a compiler: see cuda::set_compiler");
@@ -65,22 +69,6 @@ CUfunc_st* compile_and_load(Device device, const char* source, const std::string
   check(driver().find_function(&function, module, binary.symbol.c_str()), "finding a kernel");
   return function;
 }
-
-template <class Key, class Load>
-CUfunc_st* loaded_once(const Key& key, const Load& load) {
-  static std::mutex mutex;
-  static auto& loaded = *new std::map<Key, CUfunc_st*>();  // Threads may run during exit.
-  {
-    const std::lock_guard lock(mutex);
-    if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
-  }
-  // Unlocked, because the compiler runs Python. Two threads may both compile, which is harmless.
-  CUfunc_st* function = load();
-  const std::lock_guard lock(mutex);
-  return loaded.try_emplace(key, function).first->second;
-}
-
-}  // namespace
 
 const char* type_name(DType dtype) { return kTypeNames[static_cast<int>(dtype)]; }
 

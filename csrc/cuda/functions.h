@@ -2,7 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/iteration.h"
@@ -10,6 +13,13 @@
 #include "cuda/kernels/arguments.h"
 
 namespace opweave::cuda {
+
+inline auto operator<=>(const Lines& a, const Lines& b) {
+  return std::tie(a.threads, a.blocks, a.vectors, a.fit, a.dense_slots) <=>
+         std::tie(b.threads, b.blocks, b.vectors, b.fit, b.dense_slots);
+}
+
+inline bool operator==(const Lines& a, const Lines& b) { return a <=> b == 0; }
 
 // Everything that is a template argument of a kernel, and where it is loaded.
 struct Variant {
@@ -21,8 +31,9 @@ struct Variant {
   bool aligned;
   int width;
   std::vector<DType> types;  // In memory: the outputs', then the inputs'.
+  Lines lines = {};
 
-  auto operator<=>(const Variant&) const = default;
+  std::strong_ordering operator<=>(const Variant&) const = default;
 };
 
 // Any other kernel. Its source is known by the address of its name.
@@ -33,6 +44,22 @@ struct KernelName {
 
 CUfunc_st* function_for(const Variant& variant);
 CUfunc_st* function_for(const KernelName& name, Device device);
+
+CUfunc_st* compile_and_load(Device device, const char* source, const std::string& expression);
+
+template <class Key, class Load>
+CUfunc_st* loaded_once(const Key& key, const Load& load) {
+  static std::mutex mutex;
+  static auto& loaded = *new std::map<Key, CUfunc_st*>();  // Threads may run during exit.
+  {
+    const std::lock_guard lock(mutex);
+    if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
+  }
+  // Unlocked, because the compiler runs Python. Two threads may both compile, which is harmless.
+  CUfunc_st* function = load();
+  const std::lock_guard lock(mutex);
+  return loaded.try_emplace(key, function).first->second;
+}
 
 // As a kernel's template argument.
 const char* type_name(DType dtype);

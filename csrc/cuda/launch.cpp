@@ -9,25 +9,14 @@
 #include "cuda/storage.h"
 
 namespace opweave::cuda {
+
+std::atomic<int64_t> large_call = 1 << 15;
+
 namespace {
 
 // In a shorter line, the partial vectors at its ends would be much of the work.
 constexpr int64_t kFewestPeeledVectors = 16;
 constexpr int kWidestShifted = 8;  // Shifting more elements would spill registers.
-
-// Null tensors are passed over.
-void submit(CUfunc_st* function, int64_t blocks, const void* parameter,
-            std::span<const Tensor* const> tensors, int shared_bytes = 0) {
-  if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
-  const Submission submission(tensors[0]->device());
-  for (const Tensor* tensor : tensors) {
-    if (tensor) submission.use(*tensor);
-  }
-  void* parameters[] = {const_cast<void*>(parameter)};
-  check(driver().launch(function, blocks, 1, 1, kBlockThreads, 1, 1, shared_bytes,
-                        submission.stream().get(), parameters, nullptr),
-        "launching a kernel");
-}
 
 // A constant counts as a tensor of the promoted dtype where it can, so that `x + 1` and `x + y`
 // share a kernel.
@@ -52,10 +41,24 @@ Divisor divisor_for(int64_t length) {
   return {length, static_cast<uint32_t>((excess << 32) / length + 1), shift};
 }
 
+void launch(CUfunc_st* function, int64_t blocks, const void* parameter,
+            std::span<const Tensor* const> tensors, int threads,
+ int shared_bytes) {
+  if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
+  const Submission submission(tensors[0]->device());
+  for (const Tensor* tensor : tensors) {
+    if (tensor) submission.use(*tensor);
+  }
+  void* parameters[] = {const_cast<void*>(parameter)};
+  check(driver().launch(function, blocks, 1, 1, threads, 1, 1, shared_bytes,
+                        submission.stream().get(), parameters, nullptr),
+        "launching a kernel");
+}
+
 void launch(const KernelName& name, int64_t blocks, const void* parameter,
             Items<const Tensor*> tensors) {
   if (blocks == 0) return;
-  submit(function_for(name, (*tensors.begin())->device()), blocks, parameter, tensors);
+  launch(function_for(name, (*tensors.begin())->device()), blocks, parameter, tensors);
 }
 
 int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.rank(); }
@@ -208,8 +211,21 @@ void Launch::try_vectors(int dimension, Range& range, Edges edges) {
   for (int i = 0; i < job_.slot_count(); ++i) slot(i).strides[dimension] *= width;
 }
 
-void Launch::share(Form form, uint64_t slots, int bytes) {
+void Launch::use_lines(Form form, const Lines& lines) {
   variant_.form = form;
+  variant_.lines = lines;
+}
+
+uint32_t Launch::dense_slots(int dimension) const {
+  uint32_t dense = 0;
+  for (int i = 0; i < job_.slot_count(); ++i) {
+    if (!moves_vectors(i) || (geometry_.peeling.is_on && is_in_every_line(i, dimension))) continue;
+    dense |= uint32_t{slots_[i].strides[dimension] == width() * itemsize(variant_.types[i])} << i;
+  }
+  return dense;
+}
+
+void Launch::share(uint64_t slots, int bytes) {
   geometry().shared_slots = slots;
   dynamic_bytes_ = bytes;
 }
@@ -253,7 +269,7 @@ void Launch::run(int64_t blocks) {
   alignas(Geometry) char parameter[kParameterBytes];
   std::memcpy(parameter, &geometry_, layout.geometry_size);
   pack_slots(parameter + layout.geometry_size, std::min(slots_.size(), room), layout.slot_size);
-  submit(function, blocks, parameter, {tensors_.begin(), tensors_.end()}, dynamic_bytes_);
+  launch(function, blocks, parameter, {tensors_.begin(), tensors_.end()}, threads(), dynamic_bytes_);
 }
 
 }  // namespace opweave::cuda

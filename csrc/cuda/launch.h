@@ -1,6 +1,8 @@
 // Builds a launch: a kernel's parameter and the choice of its variant.
 #pragma once
 
+#include <atomic>
+
 #include "core/call.h"
 #include "cuda/functions.h"
 #include "cuda/kernels/arguments.h"
@@ -12,6 +14,20 @@ inline constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
 
 // Its multiplier is not set for lengths past kNarrowLimit.
 Divisor divisor_for(int64_t length);
+
+// A call with fewer elements takes less time than its launch, so it uses a kernel that takes any
+// shape. Tests lower it.
+extern std::atomic<int64_t> large_call;
+
+inline int knob(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text ? std::atoi(text) : usual;
+}
+
+// Null tensors are passed over, but the first must be there.
+void launch(CUfunc_st* function, int64_t blocks, const void* parameter,
+            std::span<const Tensor* const> tensors, int threads = kBlockThreads,
+            int shared_bytes = 0);
 
 // Queues blocks of kBlockThreads threads of a kernel that has one parameter.
 // `tensors` are all that it reads or writes.
@@ -38,8 +54,13 @@ class Launch {
   // Switches to 16-byte vectors along a dimension, if every slot that is not per row allows.
   void try_vectors(int dimension, Range& range, Edges edges);
 
-  // Switches to a form in which the slots with a bit go through so many bytes of shared memory.
-  void share(Form form, uint64_t slots, int bytes);
+  void use_lines(Form form, const Lines& lines);
+
+  // A bit for each slot whose whole vectors along a dimension are aligned and have no gaps.
+  uint32_t dense_slots(int dimension) const;
+
+  // The slots with a bit go through so many bytes of shared memory.
+  void share(uint64_t slots, int bytes);
 
   void split_rows(const Tensor& subtotals, int64_t spans);
 
@@ -50,6 +71,7 @@ class Launch {
   Slot& slot(int index) { return slots_[index]; }
   int widest() const;  // In bytes, of the types in memory.
   int width() const { return variant_.width; }
+  int threads() const { return variant_.lines.threads; }
 
  private:
   bool has_positions(int index) const;

@@ -39,7 +39,7 @@ void run_tiled(const Job& job, const Loops& loops, Launch& launch) {
   }
   // The last square needs only the lines that there are.
   const int64_t missing = std::max<int64_t>(side - loops[0].length, 0);
-  launch.share(Form::tiled, turned, used - (used > 0) * missing * (room / side));
+  launch.share(turned, used - (used > 0) * missing * (room / side));
   Geometry& geometry = launch.geometry();
   geometry.vectorised_length = loops[0].length;
   geometry.row_length = loops[1].length;
@@ -61,7 +61,7 @@ void map(const Job& job) {
   for (int i = kRank; i < loops.rank(); ++i) launches *= loops[i].length;
 
   for (int64_t index = 0; index < launches; ++index) {
-    Launch launch(job, Form::map);
+    Launch launch(job, tiled ? Form::tiled : Form::map);
     for (int64_t i = kRank, rest = index; rest != 0; rest /= loops[i++].length) {
       for (int slot = 0; slot < loops.slots(); ++slot) {
         launch.slot(slot).data += rest % loops[i].length * loops[i].strides[slot];
@@ -73,7 +73,8 @@ void map(const Job& job) {
       run_tiled(job, loops, launch);
     } else {
       launch.try_vectors(0, results, Edges::may_be_peeled);
-      launch.run(divide_up(results.count, kBlockThreads));
+      const int each = map_vectors(job.slot_count(), launch.width(), launch.widest());
+      launch.run(divide_up(results.count, each * kBlockThreads));
     }
   }
 }

@@ -7,8 +7,8 @@
 #include "core/copy.h"
 #include "core/positions.h"
 #include "cuda/backend.h"
-#include "cuda/kept_rows.h"
 #include "cuda/launch.h"
+#include "cuda/lines.h"
 #include "cuda/storage.h"
 
 namespace opweave::cuda {
@@ -20,7 +20,6 @@ constexpr int64_t kBlocksToFillDevice = 512;
 // long chains of additions.
 constexpr int64_t kFewestSteps = 4 * kTileVectors;
 constexpr int64_t kMostSteps = 64 * kTileVectors;
-constexpr int64_t kMostKeptSteps = 52;  // As many as the largest shared memory holds.
 
 // Threads that share a row. Each should have a tile to load, and where neighbouring threads hold
 // neighbouring rows, a warp should still read memory in one run.
@@ -39,11 +38,10 @@ void share_rows(Geometry& geometry, uint32_t lanes) {
 
 // Rows stay whole if they are short or fill the device. Spans are small enough for it to be
 // filled several times over, so that little of it idles at the end.
-int64_t span_for(const Geometry& geometry, bool may_keep) {
+int64_t span_for(const Geometry& geometry) {
   const int64_t steps = divide_up(geometry.elements.count, geometry.lanes);
-  const int64_t most = may_keep ? kMostKeptSteps : 2 * kFewestSteps;
   const bool fills_device = geometry.row_blocks >= kBlocksToFillDevice;
-  if (steps <= (fills_device ? kMostSteps : most)) return geometry.elements.count;
+  if (steps <= (fills_device ? kMostSteps : 2 * kFewestSteps)) return geometry.elements.count;
   const int64_t wanted = steps / divide_up(8 * kBlocksToFillDevice, geometry.row_blocks);
   return geometry.lanes * std::bit_floor<uint64_t>(std::clamp(wanted, kFewestSteps, kMostSteps));
 }
@@ -108,13 +106,15 @@ void run(const Job& job, const RowLoops& loops) {
                        may_peel ? Edges::may_be_peeled : Edges::aligned);
   }
 
+  if (form == Form::along && plan_lines(job, loops, launch)) {
+    return launch.run(divide_up(geometry.results.count, launch.threads() / geometry.lanes));
+  }
   share_rows(geometry, lanes_for(form, geometry.results.count, geometry.elements.count));
-  geometry.span = span_for(geometry, form == Form::along && gains_from_keeping(job));
+  geometry.span = span_for(geometry);
   if (geometry.span < geometry.elements.count) {
     const Stages stages(program);
     if (!stages.has_subtotals.empty()) return run_split(job, form, launch, stages);
   }
-  if (form == Form::along) keep_rows(job, loops, launch);
   launch.run(geometry.row_blocks);
 }
 

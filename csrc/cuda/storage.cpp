@@ -140,11 +140,12 @@ const Storage* borrowed_storage(const Tensor& tensor) {
   return borrowed ? borrowed->owner.get() : nullptr;
 }
 
-Allocation allocate(int64_t bytes, Device device) {
+Allocation allocate(const Shape& shape, DType dtype, Device device) {
+  const int64_t bytes = checked_size(shape, 1) * itemsize(dtype);
   context_of(device);  // Throws unless it exists.
   const Stream stream = current_stream(device);
   if (const Guest* guest = guests[device.index()]) {
-    auto [owner, data] = guest->allocate(bytes);
+    auto [owner, data] = guest->allocate(shape, dtype);
     return {std::make_shared<BorrowedStorage>(std::move(owner), stream, bytes), data};
   }
   auto storage = std::make_shared<OwnStorage>(stream, bytes);

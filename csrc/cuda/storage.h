@@ -13,7 +13,7 @@
 namespace opweave::cuda {
 
 // From the device's pool, in the order of its current stream. No bytes give a null pointer.
-Allocation allocate(int64_t bytes, Device device);
+Allocation allocate(const Shape& shape, DType dtype, Device device);
 
 // Bytes that must be let go of before the op returns. So unlike others, a CUDA graph can own them.
 Tensor scratch(int64_t bytes, Device device);
@@ -33,14 +33,14 @@ Stream lend(const Tensor& tensor, std::optional<Stream> consumer);
 // Tensors that are made or adopted meanwhile must not be used afterwards.
 class Guest {
  public:
-  using Allocator = std::function<Allocation(int64_t bytes)>;
+  using Allocator = std::function<Allocation(const Shape& shape, DType dtype)>;
 
   Guest(Stream stream, Allocator allocator);
   Guest(const Guest&) = delete;
   Guest& operator=(const Guest&) = delete;
   ~Guest();
 
-  Allocation allocate(int64_t bytes) const { return allocator_(bytes); }
+  Allocation allocate(const Shape& shape, DType dtype) const { return allocator_(shape, dtype); }
 
  private:
   Allocator allocator_;

@@ -46,8 +46,8 @@ void refuse_captured_seed() {
   }
 }
 
-Allocation allocate_on(Device device, int64_t bytes) {
-  return device.is_cuda() ? cuda::allocate(bytes, device) : allocate_host(bytes);
+Allocation allocate_on(Device device, int64_t bytes, const Shape& shape, DType dtype) {
+  return device.is_cuda() ? cuda::allocate(shape, dtype, device) : allocate_host(bytes);
 }
 
 void copy_across_devices(const Tensor& destination, const Tensor& source) {

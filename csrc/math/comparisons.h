@@ -78,4 +78,20 @@ OPWEAVE_INLINE T maximum(T x, T y) {
   }
 }
 
+#if __CUDA_ARCH__ >= 800
+// These instructions follow the same rules.
+
+template <>
+OPWEAVE_INLINE float minimum(float x, float y) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
+
+template <>
+OPWEAVE_INLINE float maximum(float x, float y) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
+#endif
+
 }  // namespace opweave::math

@@ -86,7 +86,7 @@ struct Positioned {
 
 // The first extreme, or the first NaN. Totals may be combined in any order.
 template <class Extreme>
-struct FirstExtreme {
+struct FirstExtreme : Extreme {
   using Total = Positioned<typename Extreme::Total>;
   static OPWEAVE_INLINE Total identity() { return {Extreme::identity(), highest<int64_t>()}; }
   static OPWEAVE_INLINE Total combine(Total a, Total b) {

@@ -30,6 +30,21 @@ OPWEAVE_INLINE Float16 to_float16(float value) {
   return {static_cast<uint16_t>(result.bits | (bit_cast<uint32_t>(value) >> 16 & 0x8000))};
 }
 
+#if __CUDA_ARCH__ >= 800
+// The bits of two neighbours, which one instruction converts.
+template <Half T>
+OPWEAVE_INLINE uint32_t to_halves(float first, float second) {
+  uint32_t pair;
+  if constexpr (is_same<T, Float16>) {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+  }
+  const uint32_t tops = __byte_perm(bit_cast<uint32_t>(first), bit_cast<uint32_t>(second), 0x7632);
+  return pair | (tops & 0x80008000);
+}
+#endif
+
 #else
 
 inline constexpr uint32_t kFloat16Rebias = (127 - 15) << 23;

@@ -100,6 +100,13 @@ OPWEAVE_INLINE int64_t boundary(int64_t count, int64_t pieces, int64_t piece) {
   return count / pieces * piece + least(piece, count % pieces);
 }
 
+// The piece that has a position.
+OPWEAVE_INLINE int64_t piece_of(int64_t count, int64_t pieces, int64_t position) {
+  if (count == pieces) return position;
+  const int64_t shorter = count / pieces, longer_pieces = count % pieces;
+  return greatest(position / (shorter + 1), (position - longer_pieces) / shorter);
+}
+
 template <class Extreme, class T>
 OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, T term, int64_t counter) {
   const bool wins = Extreme::beats(term, best);

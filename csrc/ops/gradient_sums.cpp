@@ -15,8 +15,9 @@
 namespace opweave {
 namespace {
 
-// Of all the outputs that are not kept whole. A GPU needs more to repay its launches.
-constexpr int64_t kSlabBytes = 1 << 19, kCudaSlabBytes = 12 << 20;
+// Of all the outputs that are not kept whole. On a GPU a launch costs more than the cache saves,
+// and slabs only bound the memory.
+constexpr int64_t kSlabBytes = 1 << 19, kCudaSlabBytes = 256 << 20;
 constexpr int64_t kFewestElements = 1 << 15;
 
 // The first of `tensors` whose order in memory a result of this shape can take.

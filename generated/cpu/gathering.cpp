@@ -62,9 +62,10 @@ struct primitives_last_sources_Loops_ {
     return {};
   }
 
-  static constexpr std::array<NestLength, 2> kLengths = {{
+  static constexpr std::array<NestLength, 3> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 2> kInputs = {{
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "own", .lengths = lengths<0>},
@@ -82,13 +83,18 @@ struct primitives_last_sources_Loops_ {
       {.first_part = 1, .part_count = 0, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 2> kCudaParts = {{
+  static constexpr std::array<NestPart, 4> kCudaParts = {{
       {.length = 0},
-      {.length = 0, .is_of_target = true},
+      {.length = 1},
+      {.length = 2, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
-      {.first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8},
+      {
+          .first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8, .lists = NestStage::one,
+          .target = 0},
+      {.first_part = 2, .part_count = 2, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "source"},

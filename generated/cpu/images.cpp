@@ -98,7 +98,9 @@ struct primitives_resample_Loops_ {
       {.length = 1},
   }};
   static constexpr std::array<NestStage, 1> kCudaStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3, 1>, .cost = 8},
+      {
+          .first_part = 0, .part_count = 2, .turns = lengths<2, 3, 1>, .cost = 8,
+          .shared_totals = lengths<3>},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "x"},

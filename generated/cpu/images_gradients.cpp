@@ -131,11 +131,12 @@ struct primitives_resample_Gradient_Loops_ {
     return {};
   }
 
-  static constexpr std::array<NestLength, 4> kLengths = {{
+  static constexpr std::array<NestLength, 5> kLengths = {{
       {.kind = named, .text = "L"},
       {.kind = named, .text = "F"},
       {.kind = named, .text = "O"},
       {.kind = named, .text = "K"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 4> kInputs = {{
       {
@@ -165,7 +166,7 @@ struct primitives_resample_Gradient_Loops_ {
       {.length = 1},
       {.length = 2},
       {.length = 3},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
   }};
   static constexpr std::array<NestStage, 3> kCpuStages = {{
@@ -180,23 +181,30 @@ struct primitives_resample_Gradient_Loops_ {
           .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 6> kCudaParts = {{
+  static constexpr std::array<NestPart, 10> kCudaParts = {{
       {.length = 0},
       {.length = 1},
       {.length = 2},
       {.length = 3},
-      {.length = 0, .is_of_target = true},
+      {.length = 2},
+      {.length = 3},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1},
   }};
-  static constexpr std::array<NestStage, 3> kCudaStages = {{
+  static constexpr std::array<NestStage, 4> kCudaStages = {{
       {
           .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
           .cost = 8},
       {
           .first_part = 2, .part_count = 2, .writes_gradient = true, .turns = lengths<2, 3, 1>,
-          .cost = 8},
+          .cost = 8, .shared_totals = lengths<1>, .reads_along_rows = true},
       {
           .first_part = 4, .part_count = 2, .writes_gradient = true, .turns = lengths<2, 3, 1>,
+          .cost = 8, .lists = NestStage::one, .target = 0},
+      {
+          .first_part = 6, .part_count = 4, .writes_gradient = true, .turns = lengths<2, 3, 1>,
           .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{

@@ -448,9 +448,9 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.length = 1},
       {.length = 2},
       {.length = 5},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
   }};
   static constexpr std::array<NestStage, 7> kCpuStages = {{
@@ -479,19 +479,27 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.dtype = dtype_of<T>(), .name = "grad_y_sum", .lengths = lengths<5, 1>},
       {.dtype = dtype_of<T>(), .name = "share", .lengths = lengths<5, 1>},
   }};
-  static constexpr std::array<NestPart, 10> kCudaParts = {{
+  static constexpr std::array<NestPart, 18> kCudaParts = {{
       {.length = 0},
       {.length = 1},
       {.length = 2},
       {.length = 5},
       {.length = 5},
       {.length = 1},
-      {.length = 0, .is_of_target = true},
-      {.length = 1},
-      {.length = 0, .is_of_target = true},
-      {.length = 1},
+      {.length = 5},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 1, .kind = NestPart::target},
+      {.length = 5},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 1, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 8> kCudaStages = {{
+  static constexpr std::array<NestStage, 10> kCudaStages = {{
       {
           .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
           .cost = 8},
@@ -499,16 +507,22 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.first_part = 3, .part_count = 1, .turns = lengths<5>, .cost = 128},
       {.first_part = 4, .part_count = 2, .turns = lengths<5, 1>, .cost = 1088},
       {
-          .first_part = 6, .part_count = 2, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 6, .part_count = 1, .writes_gradient = true, .turns = lengths<5, 1>,
+          .cost = 288, .lists = NestStage::many, .target = 0},
+      {
+          .first_part = 7, .part_count = 5, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 288},
       {
-          .first_part = 8, .part_count = 2, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 12, .part_count = 1, .writes_gradient = true, .turns = lengths<5, 1>,
+          .cost = 400, .lists = NestStage::many, .target = 0},
+      {
+          .first_part = 13, .part_count = 5, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 400},
       {
-          .first_part = 10, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 18, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 320},
       {
-          .first_part = 10, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 18, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 464},
   }};
   static constexpr std::array<Refusal, 3> kFaults = {{

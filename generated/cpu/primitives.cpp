@@ -68,10 +68,11 @@ struct primitives_add_rows_Loops_Form1 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 3> kLengths = {{
+  static constexpr std::array<NestLength, 4> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "F"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {.dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<0, 1>},
@@ -85,7 +86,7 @@ struct primitives_add_rows_Loops_Form1 {
   static constexpr std::array<NestPart, 4> kCpuParts = {{
       {.length = 0},
       {.length = 1, .step = 16},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
   }};
   static constexpr std::array<NestStage, 2> kCpuStages = {{
@@ -93,15 +94,20 @@ struct primitives_add_rows_Loops_Form1 {
       {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 4> kCudaParts = {{
+  static constexpr std::array<NestPart, 6> kCudaParts = {{
       {.length = 0},
       {.length = 1},
-      {.length = 0, .is_of_target = true},
+      {.length = 2},
+      {.length = 3, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 2, .turns = lengths<0, 1>, .cost = 8},
-      {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
+      {
+          .first_part = 2, .part_count = 1, .turns = lengths<2, 1>, .cost = 8,
+          .lists = NestStage::one, .target = 0},
+      {.first_part = 3, .part_count = 3, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},
@@ -170,10 +176,11 @@ struct primitives_add_rows_Loops_Form2 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 3> kLengths = {{
+  static constexpr std::array<NestLength, 4> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "F"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "x", .lengths = lengths<0, 1>},
@@ -187,7 +194,7 @@ struct primitives_add_rows_Loops_Form2 {
   static constexpr std::array<NestPart, 4> kCpuParts = {{
       {.length = 0},
       {.length = 1, .step = 16},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
   }};
   static constexpr std::array<NestStage, 2> kCpuStages = {{
@@ -195,15 +202,20 @@ struct primitives_add_rows_Loops_Form2 {
       {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 4> kCudaParts = {{
+  static constexpr std::array<NestPart, 6> kCudaParts = {{
       {.length = 0},
       {.length = 1},
-      {.length = 0, .is_of_target = true},
+      {.length = 2},
+      {.length = 3, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 2, .turns = lengths<0, 1>, .cost = 8},
-      {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
+      {
+          .first_part = 2, .part_count = 1, .turns = lengths<2, 1>, .cost = 8,
+          .lists = NestStage::one, .target = 0},
+      {.first_part = 3, .part_count = 3, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},
@@ -271,10 +283,11 @@ struct primitives_add_rows_Loops_Form3 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 3> kLengths = {{
+  static constexpr std::array<NestLength, 4> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "F"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {
@@ -292,7 +305,7 @@ struct primitives_add_rows_Loops_Form3 {
   static constexpr std::array<NestPart, 4> kCpuParts = {{
       {.length = 0},
       {.length = 1, .step = 16},
-      {.length = 0, .is_of_target = true},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1, .step = 16},
   }};
   static constexpr std::array<NestStage, 2> kCpuStages = {{
@@ -300,15 +313,20 @@ struct primitives_add_rows_Loops_Form3 {
       {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 4> kCudaParts = {{
+  static constexpr std::array<NestPart, 6> kCudaParts = {{
       {.length = 0},
       {.length = 1},
-      {.length = 0, .is_of_target = true},
+      {.length = 2},
+      {.length = 3, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
       {.length = 1},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 2, .turns = lengths<0, 1>, .cost = 8},
-      {.first_part = 2, .part_count = 2, .turns = lengths<2, 1>, .cost = 8},
+      {
+          .first_part = 2, .part_count = 1, .turns = lengths<2, 1>, .cost = 8,
+          .lists = NestStage::one, .target = 0},
+      {.first_part = 3, .part_count = 3, .turns = lengths<2, 1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},
@@ -372,9 +390,10 @@ struct primitives_add_at_Loops_Form1 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 2> kLengths = {{
+  static constexpr std::array<NestLength, 3> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {.dtype = dtype_of<T>(), .has_batch = true, .name = "x", .lengths = lengths<0>},
@@ -393,13 +412,18 @@ struct primitives_add_at_Loops_Form1 {
       {.first_part = 1, .part_count = 0, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 2> kCudaParts = {{
+  static constexpr std::array<NestPart, 4> kCudaParts = {{
       {.length = 0},
-      {.length = 0, .is_of_target = true},
+      {.length = 1},
+      {.length = 2, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
-      {.first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8},
+      {
+          .first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8, .lists = NestStage::one,
+          .target = 0},
+      {.first_part = 2, .part_count = 2, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},
@@ -468,9 +492,10 @@ struct primitives_add_at_Loops_Form2 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 2> kLengths = {{
+  static constexpr std::array<NestLength, 3> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {.dtype = dtype_of<int64_t>(), .has_batch = true, .name = "x", .lengths = lengths<0>},
@@ -489,13 +514,18 @@ struct primitives_add_at_Loops_Form2 {
       {.first_part = 1, .part_count = 0, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 2> kCudaParts = {{
+  static constexpr std::array<NestPart, 4> kCudaParts = {{
       {.length = 0},
-      {.length = 0, .is_of_target = true},
+      {.length = 1},
+      {.length = 2, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
-      {.first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8},
+      {
+          .first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8, .lists = NestStage::one,
+          .target = 0},
+      {.first_part = 2, .part_count = 2, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},
@@ -559,9 +589,10 @@ struct primitives_add_at_Loops_Form3 {
     return {};
   }
 
-  static constexpr std::array<NestLength, 2> kLengths = {{
+  static constexpr std::array<NestLength, 3> kLengths = {{
       {.kind = named, .text = "N"},
       {.kind = named, .text = "E"},
+      {.kind = literal, .text = "1", .value = 1},
   }};
   static constexpr std::array<NestTensor, 3> kInputs = {{
       {
@@ -584,13 +615,18 @@ struct primitives_add_at_Loops_Form3 {
       {.first_part = 1, .part_count = 0, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
-  static constexpr std::array<NestPart, 2> kCudaParts = {{
+  static constexpr std::array<NestPart, 4> kCudaParts = {{
       {.length = 0},
-      {.length = 0, .is_of_target = true},
+      {.length = 1},
+      {.length = 2, .kind = NestPart::listed},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {.first_part = 0, .part_count = 1, .turns = lengths<0>, .cost = 8},
-      {.first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8},
+      {
+          .first_part = 1, .part_count = 1, .turns = lengths<1>, .cost = 8, .lists = NestStage::one,
+          .target = 0},
+      {.first_part = 2, .part_count = 2, .turns = lengths<1>, .cost = 8},
   }};
   static constexpr std::array<Refusal, 1> kFaults = {{
       {Failure::index, "y"},

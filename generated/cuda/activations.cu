@@ -9,25 +9,23 @@ namespace opweave::nests {
 // y[i] = x[0, i] * sigmoid(x[1, i])
 template <class T>
 struct primitives_gated_Loops_ {
-  static constexpr int kTensorCount = 2;
   static constexpr int kPartCount = 1;
   alignas(kValueBytes) int64_t H_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y = converting<0, Elements<T, 1>>(work);
-    const auto x = converting<1, Elements<const T, 2>>(work);
-    for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
-      T x_element = x(1, i);
-      bool test = math::less(x_element, math::cast<T>(0));
-      T e = math::exp(math::where(test, x_element, math::negative(x_element)));
-      T numerator = math::where(test, e, math::cast<T>(1));
-      T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-      T rough = math::multiply(numerator, inverse);
-      T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-      T product = math::multiply(x(0, i), math::fma(fma, inverse, rough));
-      y(i) = product;
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 1>(work);
+    const auto x = tensor<1, const T, 2>(work);
+    [[maybe_unused]] const int64_t i = work.parts[0].begin;
+    T x_element = x(1, i);
+    bool test = math::less(x_element, math::cast<T>(0));
+    T e = math::exp(math::where(test, x_element, math::negative(x_element)));
+    T numerator = math::where(test, e, math::cast<T>(1));
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    T rough = math::multiply(numerator, inverse);
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+    T product = math::multiply(x(0, i), math::fma(fma, inverse, rough));
+    y(i) = product;
     return {};
   }
 };

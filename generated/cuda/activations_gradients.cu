@@ -9,40 +9,38 @@ namespace opweave::nests {
 // The gradient of primitives.gated.
 template <class T>
 struct primitives_gated_Gradient_Loops_ {
-  static constexpr int kTensorCount = 3;
   static constexpr int kPartCount = 1;
   alignas(kValueBytes) int64_t H_;
   alignas(kValueBytes) bool wants_x;
   alignas(kValueBytes) bool shares_x;
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 2> grad_x = work.tensors[0];
-    const auto x = converting<1, Elements<const T, 2>>(work);
-    const auto y_cotangent = converting<2, Elements<const T, 1>>(work);
-    for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
-      T y_cotangent_element = y_cotangent(i);
-      T x_element = x(1, i);
-      bool test = math::less(x_element, math::cast<T>(0));
-      T e = math::exp(math::where(test, x_element, math::negative(x_element)));
-      T numerator = math::where(test, e, math::cast<T>(1));
-      T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-      T rough = math::multiply(numerator, inverse);
-      T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-      T product = math::multiply(y_cotangent_element, math::fma(fma, inverse, rough));
-      if (shares_x) {
-        grad_x(0, i) = math::add(grad_x(0, i), product);
-      } else {
-        grad_x(0, i) = product;
-      }
-      T product2 = math::multiply(
-          math::multiply(y_cotangent_element, x(0, i)),
-          math::multiply(math::multiply(e, inverse), inverse));
-      if (shares_x) {
-        grad_x(1, i) = math::add(grad_x(1, i), product2);
-      } else {
-        grad_x(1, i) = product2;
-      }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_x = tensor<0, T, 2>(work);
+    const auto x = tensor<1, const T, 2>(work);
+    const auto y_cotangent = tensor<2, const T, 1>(work);
+    [[maybe_unused]] const int64_t i = work.parts[0].begin;
+    T y_cotangent_element = y_cotangent(i);
+    T x_element = x(1, i);
+    bool test = math::less(x_element, math::cast<T>(0));
+    T e = math::exp(math::where(test, x_element, math::negative(x_element)));
+    T numerator = math::where(test, e, math::cast<T>(1));
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    T rough = math::multiply(numerator, inverse);
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+    T product = math::multiply(y_cotangent_element, math::fma(fma, inverse, rough));
+    if (shares_x) {
+      grad_x(0, i) = math::add(grad_x(0, i), product);
+    } else {
+      grad_x(0, i) = product;
+    }
+    T product2 = math::multiply(
+        math::multiply(y_cotangent_element, x(0, i)),
+        math::multiply(math::multiply(e, inverse), inverse));
+    if (shares_x) {
+      grad_x(1, i) = math::add(grad_x(1, i), product2);
+    } else {
+      grad_x(1, i) = product2;
     }
     return {};
   }

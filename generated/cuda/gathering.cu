@@ -10,38 +10,42 @@ namespace opweave::nests {
 // for e in range(E):
 //     source[place[e]] = maximum(source[place[e]], N + e)
 struct primitives_last_sources_Loops_ {
-  static constexpr int kTensorCount = 3;
-  static constexpr int kPartCount = 2;
+  static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t N_;
   alignas(kValueBytes) int64_t E_;
 
   // Computes source.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<int64_t, 1> source = work.tensors[0];
-    const Elements<const int64_t, 1> own = work.tensors[1];
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      int64_t own_element = own(n);
-      source(n) = own_element;
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto source = tensor<0, int64_t, 1>(work);
+    const auto own = tensor<1, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t n = work.parts[0].begin;
+    int64_t own_element = own(n);
+    source(n) = own_element;
+    return {};
+  }
+
+  // Lists the updates of source.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[1].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    work.list({{chosen, N_}}, e);
     return {};
   }
 
   // Computes source.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<int64_t, 1> source = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      if (is_outside(chosen, N_)) return {1, chosen, N_};
-      bool test = math::less_equal(
-          work.parts[1].begin, chosen) & math::less(chosen, work.parts[1].end);
-      if (test) {
-        int64_t sum2 = math::add(N_, e);
-        source(chosen) = math::maximum(source(chosen), sum2);
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto source = tensor<0, int64_t, 1>(work);
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[2].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
+    int64_t sum2 = math::add(N_, e);
+    source(chosen) = math::maximum(source(chosen), sum2);
     return {};
   }
 };

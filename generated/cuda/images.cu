@@ -9,7 +9,6 @@ namespace opweave::nests {
 // y[o, f] = sum(shares[o, k] * x[sources[o, k], f] for k in range(K) if sources[o, k] >= 0)
 template <class T>
 struct primitives_resample_Loops_ {
-  static constexpr int kTensorCount = 4;
   static constexpr int kPartCount = 2;
   alignas(kValueBytes) int64_t L_;
   alignas(kValueBytes) int64_t F_;
@@ -17,29 +16,36 @@ struct primitives_resample_Loops_ {
   alignas(kValueBytes) int64_t K_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y = converting<0, Elements<T, 2>>(work);
-    const auto x = converting<1, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 2> sources = work.tensors[2];
-    const auto shares = converting<3, Elements<const T, 2>>(work);
-    for (int64_t o = work.parts[0].begin; o < work.parts[0].end; ++o) {
-      for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-        T sum;
-        Blocks<T> sum_blocks;
-        sum = math::cast<T>(0);
-        for (int64_t k = 0; k < K_; ++k) {
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto x = tensor<1, const T, 2>(work);
+    const auto sources = tensor<2, const int64_t, 2>(work);
+    const auto shares = tensor<3, const T, 2>(work);
+    [[maybe_unused]] const int64_t o = work.parts[0].begin;
+    [[maybe_unused]] const int64_t f = work.parts[1].begin;
+    T sum;
+    RunBlocks<T> sum_blocks;
+    sum = math::cast<T>(0);
+    const Fault fault = work.team.any_fault([&]() -> Fault {
+      for (const auto k_run : work.team.runs(0, K_)) {
+        for (const int64_t k : k_run) {
           int64_t sources_element = sources(o, k);
           if (math::less_equal(int64_t{0}, sources_element)) {
-            if (is_outside(sources_element, L_)) return {1, sources_element, L_};
+            if (work.is_outside(sources_element, L_)) return {1, sources_element, L_};
             T product = math::multiply(shares(o, k), x(sources_element, f));
             sum = math::add(sum, product);
           }
-          sum_blocks.count(sum);
         }
-        sum_blocks.finish(sum);
-        y(o, f) = sum;
+        sum_blocks.count(sum, k_run.turns);
       }
-    }
+      return {};
+    });
+    if (fault.number) return fault;
+    sum_blocks.finish(sum);
+    work.team.combine(math::Sum<T>(), sum);
+    work.team.lead([&] {
+      y(o, f) = sum;
+    });
     return {};
   }
 };

@@ -9,8 +9,7 @@ namespace opweave::nests {
 // The gradient of primitives.resample.
 template <class T>
 struct primitives_resample_Gradient_Loops_ {
-  static constexpr int kTensorCount = 6;
-  static constexpr int kPartCount = 6;
+  static constexpr int kPartCount = 10;
   alignas(kValueBytes) int64_t L_;
   alignas(kValueBytes) int64_t F_;
   alignas(kValueBytes) int64_t O_;
@@ -21,82 +20,99 @@ struct primitives_resample_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_shares;
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 2> grad_x = work.tensors[0];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_x = tensor<0, T, 2>(work);
     if (wants_x & math::bitwise_invert(shares_x)) {
-      for (int64_t l = work.parts[0].begin; l < work.parts[0].end; ++l) {
-        for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-          grad_x(l, f) = math::cast<T>(0);
+      [[maybe_unused]] const int64_t l = work.parts[0].begin;
+      [[maybe_unused]] const int64_t f = work.parts[1].begin;
+      grad_x(l, f) = math::cast<T>(0);
+    }
+    return {};
+  }
+
+  // Computes grad_shares.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_shares = tensor<1, T, 2>(work);
+    const auto x = tensor<2, const T, 2>(work);
+    const auto sources = tensor<3, const int64_t, 2>(work);
+    const auto y_cotangent = tensor<5, const T, 2>(work);
+    if (wants_shares) {
+      [[maybe_unused]] const int64_t o = work.parts[2].begin;
+      [[maybe_unused]] const int64_t k = work.parts[3].begin;
+      int64_t sources_element = sources(o, k);
+      if (math::less_equal(int64_t{0}, sources_element)) {
+        T sum;
+        RunBlocks<T> sum_blocks;
+        sum = math::cast<T>(0);
+        const Fault fault = work.team.any_fault([&]() -> Fault {
+          for (const auto f_run : work.team.runs(0, F_)) {
+            for (const int64_t f : f_run) {
+              if (work.is_outside(sources_element, L_)) return {1, sources_element, L_};
+              T product = math::multiply(y_cotangent(o, f), x(sources_element, f));
+              sum = math::add(sum, product);
+            }
+            sum_blocks.count(sum, f_run.turns);
+          }
+          return {};
+        });
+        if (fault.number) return fault;
+        sum_blocks.finish(sum);
+        work.team.combine(math::Sum<T>(), sum);
+        if (shares_shares) {
+          work.team.lead([&] {
+            grad_shares(o, k) = math::add(grad_shares(o, k), sum);
+          });
+        } else {
+          work.team.lead([&] {
+            grad_shares(o, k) = sum;
+          });
+        }
+      } else {
+        if (shares_shares) {
+          work.team.lead([&] {
+            grad_shares(o, k) = math::add(grad_shares(o, k), math::cast<T>(0));
+          });
+        } else {
+          work.team.lead([&] {
+            grad_shares(o, k) = math::cast<T>(0);
+          });
         }
       }
     }
     return {};
   }
 
-  // Computes grad_shares.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<T, 2> grad_shares = work.tensors[1];
-    const auto x = converting<2, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 2> sources = work.tensors[3];
-    const auto y_cotangent = converting<5, Elements<const T, 2>>(work);
-    if (wants_shares) {
-      for (int64_t o = work.parts[2].begin; o < work.parts[2].end; ++o) {
-        for (int64_t k = work.parts[3].begin; k < work.parts[3].end; ++k) {
-          int64_t sources_element = sources(o, k);
-          if (math::less_equal(int64_t{0}, sources_element)) {
-            T sum;
-            Blocks<T> sum_blocks;
-            sum = math::cast<T>(0);
-            for (int64_t f = 0; f < F_; ++f) {
-              if (is_outside(sources_element, L_)) return {1, sources_element, L_};
-              T product = math::multiply(y_cotangent(o, f), x(sources_element, f));
-              sum = math::add(sum, product);
-              sum_blocks.count(sum);
-            }
-            sum_blocks.finish(sum);
-            if (shares_shares) {
-              grad_shares(o, k) = math::add(grad_shares(o, k), sum);
-            } else {
-              grad_shares(o, k) = sum;
-            }
-          } else {
-            if (shares_shares) {
-              grad_shares(o, k) = math::add(grad_shares(o, k), math::cast<T>(0));
-            } else {
-              grad_shares(o, k) = math::cast<T>(0);
-            }
-          }
-        }
+  // Lists the updates of grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto sources = tensor<3, const int64_t, 2>(work);
+    if (wants_x) {
+      [[maybe_unused]] const int64_t o = work.parts[4].begin;
+      [[maybe_unused]] const int64_t k = work.parts[5].begin;
+      int64_t sources_element = sources(o, k);
+      if (math::less_equal(int64_t{0}, sources_element)) {
+        work.list({{sources_element, L_}}, o, k);
       }
     }
     return {};
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
-    const Elements<T, 2> grad_x = work.tensors[0];
-    const Elements<const int64_t, 2> sources = work.tensors[3];
-    const auto shares = converting<4, Elements<const T, 2>>(work);
-    const auto y_cotangent = converting<5, Elements<const T, 2>>(work);
+  OPWEAVE_INLINE Fault operator()(Stage<3>, auto& work) const {
+    const auto grad_x = tensor<0, T, 2>(work);
+    const auto sources = tensor<3, const int64_t, 2>(work);
+    const auto shares = tensor<4, const T, 2>(work);
+    const auto y_cotangent = tensor<5, const T, 2>(work);
     if (wants_x) {
-      for (int64_t o = 0; o < O_; ++o) {
-        for (int64_t k = 0; k < K_; ++k) {
-          int64_t sources_element = sources(o, k);
-          bool test = math::less_equal(int64_t{0}, sources_element);
-          bool test2 = math::less_equal(
-              work.parts[4].begin, sources_element) & math::less(sources_element,
-              work.parts[4].end);
-          T shares_element = shares(o, k);
-          for (int64_t f = work.parts[5].begin; f < work.parts[5].end; ++f) {
-            if (test) {
-              if (is_outside(sources_element, L_)) return {1, sources_element, L_};
-              if (test2) {
-                grad_x(sources_element, f) = math::add(
-                    grad_x(sources_element, f), math::multiply(y_cotangent(o, f), shares_element));
-              }
-            }
-          }
-        }
+      [[maybe_unused]] const int64_t o = work.parts[6].begin;
+      [[maybe_unused]] const int64_t k = work.parts[7].begin;
+      int64_t sources_element = sources(o, k);
+      bool test = math::less_equal(int64_t{0}, sources_element);
+      T shares_element = shares(o, k);
+      [[maybe_unused]] const int64_t f = work.parts[9].begin;
+      if (test) {
+        if (work.is_outside(sources_element, L_)) return {1, sources_element, L_};
+        grad_x(sources_element, f) = math::add(
+            grad_x(sources_element, f), math::multiply(y_cotangent(o, f), shares_element));
       }
     }
     return {};

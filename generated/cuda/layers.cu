@@ -19,7 +19,6 @@ namespace opweave::nests {
 // )
 template <class T>
 struct primitives_pool_rows_Loops_ {
-  static constexpr int kTensorCount = 6;
   static constexpr int kPartCount = 3;
   alignas(kValueBytes) int64_t mode;
   alignas(kValueBytes) bool has_factors;
@@ -29,83 +28,84 @@ struct primitives_pool_rows_Loops_ {
   alignas(kValueBytes) int64_t E_;
 
   // Computes size.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<const int64_t, 1> ids = work.tensors[2];
-    const Elements<const int64_t, 1> offsets = work.tensors[3];
-    const Elements<T, 1> size = work.tensors[5];
-    for (int64_t b = work.parts[0].begin; b < work.parts[0].end; ++b) {
-      int64_t offsets_element = offsets(b);
-      int64_t offsets_element2 = offsets(b + 1);
-      T sum;
-      Blocks<T> sum_blocks;
-      sum = math::cast<T>(0);
-      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-        if (is_outside(j, L_)) return {1, j, L_};
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto ids = tensor<2, const int64_t, 1>(work);
+    const auto offsets = tensor<3, const int64_t, 1>(work);
+    const auto size = tensor<5, T, 1>(work);
+    [[maybe_unused]] const int64_t b = work.parts[0].begin;
+    int64_t offsets_element = offsets(b);
+    int64_t offsets_element2 = offsets(b + 1);
+    T sum;
+    RunBlocks<T> sum_blocks;
+    sum = math::cast<T>(0);
+    for (const auto j_run : Runs<1>(offsets_element, offsets_element2)) {
+      for (const int64_t j : j_run) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
         int64_t ids_element = ids(j);
         sum = math::add(
             sum,
             math::where(
                 math::less_equal(int64_t{0}, ids_element), math::cast<T>(1), math::cast<T>(0)));
-        sum_blocks.count(sum);
       }
-      sum_blocks.finish(sum);
-      size(b) = sum;
+      sum_blocks.count(sum, j_run.turns);
     }
+    sum_blocks.finish(sum);
+    size(b) = sum;
     return {};
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const auto y = converting<0, Elements<T, 2>>(work);
-    const auto table = converting<1, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> ids = work.tensors[2];
-    const Elements<const int64_t, 1> offsets = work.tensors[3];
-    const auto factors = converting<4, Elements<const T, 1>>(work);
-    const Elements<const T, 1> size = work.tensors[5];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto table = tensor<1, const T, 2>(work);
+    const auto ids = tensor<2, const int64_t, 1>(work);
+    const auto offsets = tensor<3, const int64_t, 1>(work);
+    const auto factors = tensor<4, const T, 1>(work);
+    const auto size = tensor<5, const T, 1>(work);
     bool test = math::bitwise_invert(has_factors);
-    for (int64_t b = work.parts[1].begin; b < work.parts[1].end; ++b) {
-      T size_element = size(b);
-      bool test2 = math::equal(size_element, math::cast<T>(0));
-      int64_t offsets_element = offsets(b);
-      int64_t offsets_element2 = offsets(b + 1);
-      T chosen = math::where(mode == 1, size_element, math::cast<T>(1));
-      for (int64_t f = work.parts[2].begin; f < work.parts[2].end; ++f) {
-        if (test2) {
-          y(b, f) = math::cast<T>(0);
-        } else {
-          if (mode == 2) {
-            T max;
-            max = math::cast<T>(-math::infinity());
-            for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (math::less_equal(int64_t{0}, ids_element)) {
-                if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-                T product = math::multiply(
-                    table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
-                max = math::maximum(max, product);
-              }
-            }
-            y(b, f) = math::maximum(max, math::cast<T>(-math::infinity()));
-          } else {
-            T sum;
-            Blocks<T> sum_blocks;
-            sum = math::cast<T>(0);
-            for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (math::less_equal(int64_t{0}, ids_element)) {
-                if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-                T product = math::multiply(
-                    table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
-                sum = math::add(sum, product);
-              }
-              sum_blocks.count(sum);
-            }
-            sum_blocks.finish(sum);
-            y(b, f) = math::divide(sum, chosen);
+    [[maybe_unused]] const int64_t b = work.parts[1].begin;
+    T size_element = size(b);
+    bool test2 = math::equal(size_element, math::cast<T>(0));
+    int64_t offsets_element = offsets(b);
+    int64_t offsets_element2 = offsets(b + 1);
+    T chosen = math::where(mode == 1, size_element, math::cast<T>(1));
+    [[maybe_unused]] const int64_t f = work.parts[2].begin;
+    if (test2) {
+      y(b, f) = math::cast<T>(0);
+    } else {
+      if (mode == 2) {
+        T max;
+        max = math::cast<T>(-math::infinity());
+        for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+          if (work.is_outside(j, L_)) return {1, j, L_};
+          int64_t ids_element = ids(j);
+          if (math::less_equal(int64_t{0}, ids_element)) {
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+            T product = math::multiply(
+                table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
+            max = math::maximum(max, product);
           }
         }
+        y(b, f) = math::maximum(max, math::cast<T>(-math::infinity()));
+      } else {
+        T sum;
+        RunBlocks<T> sum_blocks;
+        sum = math::cast<T>(0);
+        for (const auto j_run : Runs<1>(offsets_element, offsets_element2)) {
+          for (const int64_t j : j_run) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            if (math::less_equal(int64_t{0}, ids_element)) {
+              if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+              T product = math::multiply(
+                  table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
+              sum = math::add(sum, product);
+            }
+          }
+          sum_blocks.count(sum, j_run.turns);
+        }
+        sum_blocks.finish(sum);
+        y(b, f) = math::divide(sum, chosen);
       }
     }
     return {};

@@ -9,8 +9,7 @@ namespace opweave::nests {
 // The gradient of primitives.pool_rows.
 template <class T>
 struct primitives_pool_rows_Gradient_Loops_ {
-  static constexpr int kTensorCount = 12;
-  static constexpr int kPartCount = 10;
+  static constexpr int kPartCount = 18;
   alignas(kValueBytes) int64_t mode;
   alignas(kValueBytes) bool has_factors;
   alignas(kValueBytes) int64_t V_;
@@ -23,171 +22,242 @@ struct primitives_pool_rows_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_factors;
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 2> grad_table = work.tensors[0];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_table = tensor<0, T, 2>(work);
     if (wants_table & math::bitwise_invert(shares_table)) {
-      for (int64_t v = work.parts[0].begin; v < work.parts[0].end; ++v) {
-        for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-          grad_table(v, f) = math::cast<T>(0);
-        }
-      }
+      [[maybe_unused]] const int64_t v = work.parts[0].begin;
+      [[maybe_unused]] const int64_t f = work.parts[1].begin;
+      grad_table(v, f) = math::cast<T>(0);
     }
     return {};
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<T, 1> grad_factors = work.tensors[1];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_factors = tensor<1, T, 1>(work);
     if (wants_factors & math::bitwise_invert(shares_factors)) {
-      for (int64_t j = work.parts[2].begin; j < work.parts[2].end; ++j) {
-        grad_factors(j) = math::cast<T>(0);
-      }
+      [[maybe_unused]] const int64_t j = work.parts[2].begin;
+      grad_factors(j) = math::cast<T>(0);
     }
     return {};
   }
 
   // Computes size.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<T, 1> size = work.tensors[7];
-    for (int64_t b = work.parts[3].begin; b < work.parts[3].end; ++b) {
-      int64_t offsets_element = offsets(b);
-      int64_t offsets_element2 = offsets(b + 1);
-      T sum;
-      Blocks<T> sum_blocks;
-      sum = math::cast<T>(0);
-      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-        if (is_outside(j, L_)) return {1, j, L_};
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto size = tensor<7, T, 1>(work);
+    [[maybe_unused]] const int64_t b = work.parts[3].begin;
+    int64_t offsets_element = offsets(b);
+    int64_t offsets_element2 = offsets(b + 1);
+    T sum;
+    RunBlocks<T> sum_blocks;
+    sum = math::cast<T>(0);
+    for (const auto j_run : Runs<1>(offsets_element, offsets_element2)) {
+      for (const int64_t j : j_run) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
         int64_t ids_element = ids(j);
         sum = math::add(
             sum,
             math::where(
                 math::less_equal(int64_t{0}, ids_element), math::cast<T>(1), math::cast<T>(0)));
-        sum_blocks.count(sum);
       }
-      sum_blocks.finish(sum);
-      size(b) = sum;
+      sum_blocks.count(sum, j_run.turns);
     }
+    sum_blocks.finish(sum);
+    size(b) = sum;
     return {};
   }
 
   // Computes y_max, grad_y_max, share, grad_y_sum.
-  OPWEAVE_INLINE Fault operator()(Stage<3>, const auto work) const {
-    const auto table = converting<2, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const auto factors = converting<5, Elements<const T, 1>>(work);
-    const auto y_cotangent = converting<6, Elements<const T, 2>>(work);
-    const Elements<const T, 1> size = work.tensors[7];
-    const Elements<T, 2> y_max = work.tensors[8];
-    const Elements<T, 2> grad_y_max = work.tensors[9];
-    const Elements<T, 2> grad_y_sum = work.tensors[10];
-    const Elements<T, 2> share = work.tensors[11];
+  OPWEAVE_INLINE Fault operator()(Stage<3>, auto& work) const {
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto y_cotangent = tensor<6, const T, 2>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto y_max = tensor<8, T, 2>(work);
+    const auto grad_y_max = tensor<9, T, 2>(work);
+    const auto grad_y_sum = tensor<10, T, 2>(work);
+    const auto share = tensor<11, T, 2>(work);
     bool test = math::bitwise_invert(has_factors);
-    for (int64_t b = work.parts[4].begin; b < work.parts[4].end; ++b) {
-      T size_element = size(b);
-      bool test2 = math::bitwise_invert(math::equal(size_element, math::cast<T>(0)));
-      bool test3 = test2 & (mode == 2);
+    [[maybe_unused]] const int64_t b = work.parts[4].begin;
+    T size_element = size(b);
+    bool test2 = math::bitwise_invert(math::equal(size_element, math::cast<T>(0)));
+    bool test3 = test2 & (mode == 2);
+    int64_t offsets_element = offsets(b);
+    int64_t offsets_element2 = offsets(b + 1);
+    bool test4 = test2 & (mode != 2);
+    T chosen = math::where(mode == 1, size_element, math::cast<T>(1));
+    [[maybe_unused]] const int64_t f = work.parts[5].begin;
+    if (test3) {
+      T max;
+      max = math::cast<T>(-math::infinity());
+      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        if (math::less_equal(int64_t{0}, ids_element)) {
+          if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+          T product = math::multiply(
+              table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
+          max = math::maximum(max, product);
+        }
+      }
+      y_max(b, f) = max;
+    } else {
+      y_max(b, f) = math::cast<T>(0);
+    }
+    T y_max_element = y_max(b, f);
+    bool test5 = test3 & math::bitwise_invert(
+        math::less(y_max_element, math::cast<T>(-math::infinity())));
+    T y_cotangent_element = y_cotangent(b, f);
+    T chosen2 = math::where(
+        math::equal(y_max_element, math::cast<T>(-math::infinity())),
+        math::divide(y_cotangent_element, math::cast<T>(2)), y_cotangent_element);
+    grad_y_max(b, f) = math::where(test5, chosen2, math::cast<T>(0));
+    if (test3) {
+      T sum;
+      RunBlocks<T> sum_blocks;
+      sum = math::cast<T>(0);
+      for (const auto j_run : Runs<1>(offsets_element, offsets_element2)) {
+        for (const int64_t j : j_run) {
+          bool test6;
+          if (work.is_outside(j, L_)) return {1, j, L_};
+          int64_t ids_element = ids(j);
+          if (math::less_equal(int64_t{0}, ids_element)) {
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+            T product = math::multiply(
+                table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
+            bool test7 = math::equal(product, y_max_element) | math::not_equal(product, product);
+            test6 = test7;
+          } else {
+            test6 = math::cast<bool>(false);
+          }
+          sum = math::add(sum, math::where(test6, math::cast<T>(1), math::cast<T>(0)));
+        }
+        sum_blocks.count(sum, j_run.turns);
+      }
+      sum_blocks.finish(sum);
+      share(b, f) = math::divide(grad_y_max(b, f), sum);
+    } else {
+      share(b, f) = math::cast<T>(0);
+    }
+    grad_y_sum(b, f) = math::where(
+        test4, math::divide(y_cotangent_element, chosen), math::cast<T>(0));
+    return {};
+  }
+
+  // Lists the updates of grad_table.
+  OPWEAVE_INLINE Fault operator()(Stage<4>, auto& work) const {
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto grad_y_sum = tensor<10, const T, 2>(work);
+    if (wants_table & (mode != 2)) {
+      [[maybe_unused]] const int64_t b = work.parts[6].begin;
       int64_t offsets_element = offsets(b);
       int64_t offsets_element2 = offsets(b + 1);
-      bool test4 = test2 & (mode != 2);
-      T chosen = math::where(mode == 1, size_element, math::cast<T>(1));
-      for (int64_t f = work.parts[5].begin; f < work.parts[5].end; ++f) {
-        if (test3) {
-          T max;
-          max = math::cast<T>(-math::infinity());
-          for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-            if (is_outside(j, L_)) return {1, j, L_};
+      bool test = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+        for (int64_t f = 0; f < F_; ++f) {
+          bool test2;
+          bool test3 = test & math::not_equal(grad_y_sum(b, f), math::cast<T>(0));
+          if (test3) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
             int64_t ids_element = ids(j);
-            if (math::less_equal(int64_t{0}, ids_element)) {
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              T product = math::multiply(
-                  table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
-              max = math::maximum(max, product);
-            }
+            test2 = math::less_equal(int64_t{0}, ids_element);
+          } else {
+            test2 = math::cast<bool>(false);
           }
-          y_max(b, f) = max;
-        } else {
-          y_max(b, f) = math::cast<T>(0);
-        }
-        T y_max_element = y_max(b, f);
-        bool test5 = test3 & math::bitwise_invert(
-            math::less(y_max_element, math::cast<T>(-math::infinity())));
-        T y_cotangent_element = y_cotangent(b, f);
-        T chosen2 = math::where(
-            math::equal(y_max_element, math::cast<T>(-math::infinity())),
-            math::divide(y_cotangent_element, math::cast<T>(2)), y_cotangent_element);
-        grad_y_max(b, f) = math::where(test5, chosen2, math::cast<T>(0));
-        if (test3) {
-          T sum;
-          Blocks<T> sum_blocks;
-          sum = math::cast<T>(0);
-          for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-            bool test6;
-            if (is_outside(j, L_)) return {1, j, L_};
+          if (test2) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
             int64_t ids_element = ids(j);
-            if (math::less_equal(int64_t{0}, ids_element)) {
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              T product = math::multiply(
-                  table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
-              bool test7 = math::equal(product, y_max_element) | math::not_equal(product, product);
-              test6 = test7;
-            } else {
-              test6 = math::cast<bool>(false);
-            }
-            sum = math::add(sum, math::where(test6, math::cast<T>(1), math::cast<T>(0)));
-            sum_blocks.count(sum);
+            work.list({{ids_element, V_}, {f, F_}}, b, j, f);
           }
-          sum_blocks.finish(sum);
-          share(b, f) = math::divide(grad_y_max(b, f), sum);
-        } else {
-          share(b, f) = math::cast<T>(0);
         }
-        grad_y_sum(b, f) = math::where(
-            test4, math::divide(y_cotangent_element, chosen), math::cast<T>(0));
       }
     }
     return {};
   }
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<4>, const auto work) const {
-    const Elements<T, 2> grad_table = work.tensors[0];
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const auto factors = converting<5, Elements<const T, 1>>(work);
-    const Elements<const T, 1> size = work.tensors[7];
-    const Elements<const T, 2> grad_y_sum = work.tensors[10];
+  OPWEAVE_INLINE Fault operator()(Stage<5>, auto& work) const {
+    const auto grad_table = tensor<0, T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto grad_y_sum = tensor<10, const T, 2>(work);
     if (wants_table & (mode != 2)) {
       bool test = math::bitwise_invert(has_factors);
-      for (int64_t b = 0; b < E_ - 1; ++b) {
-        int64_t offsets_element = offsets(b);
-        int64_t offsets_element2 = offsets(b + 1);
-        bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
-        for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-          for (int64_t f = work.parts[7].begin; f < work.parts[7].end; ++f) {
-            bool test3;
-            T grad_y_sum_element = grad_y_sum(b, f);
-            if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              test3 = math::less_equal(int64_t{0}, ids_element);
-            } else {
-              test3 = math::cast<bool>(false);
-            }
-            if (test3) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              bool test4 = math::less_equal(
-                  work.parts[6].begin, ids_element) & math::less(ids_element, work.parts[6].end);
-              if (test4) {
-                T product = math::multiply(
-                    grad_y_sum_element, math::where(test, math::cast<T>(1), factors(j)));
-                grad_table(ids_element, f) = math::add(grad_table(ids_element, f), product);
-              }
-            }
+      [[maybe_unused]] const int64_t b = work.parts[7].begin;
+      bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      [[maybe_unused]] const int64_t j = work.parts[8].begin;
+      [[maybe_unused]] const int64_t f = work.parts[9].begin;
+      bool test3;
+      T grad_y_sum_element = grad_y_sum(b, f);
+      if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        test3 = math::less_equal(int64_t{0}, ids_element);
+      } else {
+        test3 = math::cast<bool>(false);
+      }
+      if (test3) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+        T product = math::multiply(
+            grad_y_sum_element, math::where(test, math::cast<T>(1), factors(j)));
+        grad_table(ids_element, f) = math::add(grad_table(ids_element, f), product);
+      }
+    }
+    return {};
+  }
+
+  // Lists the updates of grad_table.
+  OPWEAVE_INLINE Fault operator()(Stage<6>, auto& work) const {
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto y_max = tensor<8, const T, 2>(work);
+    const auto grad_y_max = tensor<9, const T, 2>(work);
+    if (wants_table & (mode == 2)) {
+      bool test = math::bitwise_invert(has_factors);
+      [[maybe_unused]] const int64_t b = work.parts[12].begin;
+      int64_t offsets_element = offsets(b);
+      int64_t offsets_element2 = offsets(b + 1);
+      bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+        for (int64_t f = 0; f < F_; ++f) {
+          bool test3;
+          bool test4;
+          bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
+          if (test5) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            test4 = math::less_equal(int64_t{0}, ids_element);
+          } else {
+            test4 = math::cast<bool>(false);
+          }
+          if (test4) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+            T product = math::multiply(
+                table(ids_element, f), math::where(test, math::cast<T>(1), factors(j)));
+            bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
+            test3 = test6;
+          } else {
+            test3 = math::cast<bool>(false);
+          }
+          if (test3) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            work.list({{ids_element, V_}, {f, F_}}, b, j, f);
           }
         }
       }
@@ -196,74 +266,65 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_table.
-  OPWEAVE_INLINE Fault operator()(Stage<5>, const auto work) const {
-    const Elements<T, 2> grad_table = work.tensors[0];
-    const auto table = converting<2, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const auto factors = converting<5, Elements<const T, 1>>(work);
-    const Elements<const T, 1> size = work.tensors[7];
-    const Elements<const T, 2> y_max = work.tensors[8];
-    const Elements<const T, 2> grad_y_max = work.tensors[9];
-    const Elements<const T, 2> share = work.tensors[11];
+  OPWEAVE_INLINE Fault operator()(Stage<7>, auto& work) const {
+    const auto grad_table = tensor<0, T, 2>(work);
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto y_max = tensor<8, const T, 2>(work);
+    const auto grad_y_max = tensor<9, const T, 2>(work);
+    const auto share = tensor<11, const T, 2>(work);
     if (wants_table & (mode == 2)) {
       bool test = math::bitwise_invert(has_factors);
-      for (int64_t b = 0; b < E_ - 1; ++b) {
-        int64_t offsets_element = offsets(b);
-        int64_t offsets_element2 = offsets(b + 1);
-        bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
-        for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-          for (int64_t f = work.parts[9].begin; f < work.parts[9].end; ++f) {
-            bool test3;
-            bool test4;
-            bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
-            if (test5) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              test4 = math::less_equal(int64_t{0}, ids_element);
-            } else {
-              test4 = math::cast<bool>(false);
-            }
-            if (test4) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              T factors_element = factors(j);
-              T chosen = math::where(test, math::cast<T>(1), factors_element);
-              T product = math::multiply(table(ids_element, f), chosen);
-              bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
-              test3 = test6;
-            } else {
-              test3 = math::cast<bool>(false);
-            }
-            if (test3) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              bool test6 = math::less_equal(
-                  work.parts[8].begin, ids_element) & math::less(ids_element, work.parts[8].end);
-              if (test6) {
-                T factors_element = factors(j);
-                T chosen = math::where(test, math::cast<T>(1), factors_element);
-                grad_table(ids_element, f) = math::add(
-                    grad_table(ids_element, f), math::multiply(share(b, f), chosen));
-              }
-            }
-          }
-        }
+      [[maybe_unused]] const int64_t b = work.parts[13].begin;
+      bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      [[maybe_unused]] const int64_t j = work.parts[14].begin;
+      [[maybe_unused]] const int64_t f = work.parts[15].begin;
+      bool test3;
+      bool test4;
+      bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
+      if (test5) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        test4 = math::less_equal(int64_t{0}, ids_element);
+      } else {
+        test4 = math::cast<bool>(false);
+      }
+      if (test4) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+        T factors_element = factors(j);
+        T chosen = math::where(test, math::cast<T>(1), factors_element);
+        T product = math::multiply(table(ids_element, f), chosen);
+        bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
+        test3 = test6;
+      } else {
+        test3 = math::cast<bool>(false);
+      }
+      if (test3) {
+        if (work.is_outside(j, L_)) return {1, j, L_};
+        int64_t ids_element = ids(j);
+        if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+        T factors_element = factors(j);
+        T chosen = math::where(test, math::cast<T>(1), factors_element);
+        grad_table(ids_element, f) = math::add(
+            grad_table(ids_element, f), math::multiply(share(b, f), chosen));
       }
     }
     return {};
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<6>, const auto work) const {
-    const Elements<T, 1> grad_factors = work.tensors[1];
-    const auto table = converting<2, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const Elements<const T, 1> size = work.tensors[7];
-    const Elements<const T, 2> grad_y_sum = work.tensors[10];
+  OPWEAVE_INLINE Fault operator()(Stage<8>, auto& work) const {
+    const auto grad_factors = tensor<1, T, 1>(work);
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto grad_y_sum = tensor<10, const T, 2>(work);
     if (wants_factors & has_factors) {
       for (int64_t b = 0; b < E_ - 1; ++b) {
         int64_t offsets_element = offsets(b);
@@ -272,29 +333,31 @@ struct primitives_pool_rows_Gradient_Loops_ {
         bool test2 = test & (mode != 2);
         for (int64_t j = offsets_element; j < offsets_element2; ++j) {
           T sum;
-          Blocks<T> sum_blocks;
+          RunBlocks<T> sum_blocks;
           sum = math::cast<T>(0);
-          for (int64_t f = 0; f < F_; ++f) {
-            bool test3;
-            T grad_y_sum_element = grad_y_sum(b, f);
-            if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              test3 = math::less_equal(int64_t{0}, ids_element);
-            } else {
-              test3 = math::cast<bool>(false);
+          for (const auto f_run : Runs<1>(0, F_)) {
+            for (const int64_t f : f_run) {
+              bool test3;
+              T grad_y_sum_element = grad_y_sum(b, f);
+              if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
+                if (work.is_outside(j, L_)) return {1, j, L_};
+                int64_t ids_element = ids(j);
+                test3 = math::less_equal(int64_t{0}, ids_element);
+              } else {
+                test3 = math::cast<bool>(false);
+              }
+              if (test3) {
+                if (work.is_outside(j, L_)) return {1, j, L_};
+                int64_t ids_element = ids(j);
+                if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+                sum = math::add(sum, math::multiply(grad_y_sum_element, table(ids_element, f)));
+              }
             }
-            if (test3) {
-              if (is_outside(j, L_)) return {1, j, L_};
-              int64_t ids_element = ids(j);
-              if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-              sum = math::add(sum, math::multiply(grad_y_sum_element, table(ids_element, f)));
-            }
-            sum_blocks.count(sum);
+            sum_blocks.count(sum, f_run.turns);
           }
           sum_blocks.finish(sum);
           if (math::not_equal(sum, math::cast<T>(0))) {
-            if (is_outside(j, L_)) return {3, j, L_};
+            if (work.is_outside(j, L_)) return {3, j, L_};
             grad_factors(j) = math::add(grad_factors(j), sum);
           }
         }
@@ -304,16 +367,16 @@ struct primitives_pool_rows_Gradient_Loops_ {
   }
 
   // Computes grad_factors.
-  OPWEAVE_INLINE Fault operator()(Stage<7>, const auto work) const {
-    const Elements<T, 1> grad_factors = work.tensors[1];
-    const auto table = converting<2, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> ids = work.tensors[3];
-    const Elements<const int64_t, 1> offsets = work.tensors[4];
-    const auto factors = converting<5, Elements<const T, 1>>(work);
-    const Elements<const T, 1> size = work.tensors[7];
-    const Elements<const T, 2> y_max = work.tensors[8];
-    const Elements<const T, 2> grad_y_max = work.tensors[9];
-    const Elements<const T, 2> share = work.tensors[11];
+  OPWEAVE_INLINE Fault operator()(Stage<9>, auto& work) const {
+    const auto grad_factors = tensor<1, T, 1>(work);
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto y_max = tensor<8, const T, 2>(work);
+    const auto grad_y_max = tensor<9, const T, 2>(work);
+    const auto share = tensor<11, const T, 2>(work);
     if (wants_factors & has_factors) {
       bool test = math::bitwise_invert(has_factors);
       for (int64_t b = 0; b < E_ - 1; ++b) {
@@ -324,39 +387,42 @@ struct primitives_pool_rows_Gradient_Loops_ {
           T chosen;
           if (mode == 2) {
             T sum;
-            Blocks<T> sum_blocks;
+            RunBlocks<T> sum_blocks;
             sum = math::cast<T>(0);
-            for (int64_t f = 0; f < F_; ++f) {
-              bool test3;
-              bool test4;
-              bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
-              if (test5) {
-                if (is_outside(j, L_)) return {1, j, L_};
-                int64_t ids_element = ids(j);
-                test4 = math::less_equal(int64_t{0}, ids_element);
-              } else {
-                test4 = math::cast<bool>(false);
+            for (const auto f_run : Runs<1>(0, F_)) {
+              for (const int64_t f : f_run) {
+                bool test3;
+                bool test4;
+                bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
+                if (test5) {
+                  if (work.is_outside(j, L_)) return {1, j, L_};
+                  int64_t ids_element = ids(j);
+                  test4 = math::less_equal(int64_t{0}, ids_element);
+                } else {
+                  test4 = math::cast<bool>(false);
+                }
+                if (test4) {
+                  if (work.is_outside(j, L_)) return {1, j, L_};
+                  int64_t ids_element = ids(j);
+                  if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+                  T table_element = table(ids_element, f);
+                  T product = math::multiply(
+                      table_element, math::where(test, math::cast<T>(1), factors(j)));
+                  bool test6 = math::equal(
+                      product, y_max(b, f)) | math::not_equal(product, product);
+                  test3 = test6;
+                } else {
+                  test3 = math::cast<bool>(false);
+                }
+                if (test3) {
+                  if (work.is_outside(j, L_)) return {1, j, L_};
+                  int64_t ids_element = ids(j);
+                  if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+                  T table_element = table(ids_element, f);
+                  sum = math::add(sum, math::multiply(share(b, f), table_element));
+                }
               }
-              if (test4) {
-                if (is_outside(j, L_)) return {1, j, L_};
-                int64_t ids_element = ids(j);
-                if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-                T table_element = table(ids_element, f);
-                T product = math::multiply(
-                    table_element, math::where(test, math::cast<T>(1), factors(j)));
-                bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
-                test3 = test6;
-              } else {
-                test3 = math::cast<bool>(false);
-              }
-              if (test3) {
-                if (is_outside(j, L_)) return {1, j, L_};
-                int64_t ids_element = ids(j);
-                if (is_outside(ids_element, V_)) return {2, ids_element, V_};
-                T table_element = table(ids_element, f);
-                sum = math::add(sum, math::multiply(share(b, f), table_element));
-              }
-              sum_blocks.count(sum);
+              sum_blocks.count(sum, f_run.turns);
             }
             sum_blocks.finish(sum);
             chosen = sum;
@@ -364,7 +430,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
             chosen = math::cast<T>(0);
           }
           if (math::not_equal(chosen, math::cast<T>(0))) {
-            if (is_outside(j, L_)) return {3, j, L_};
+            if (work.is_outside(j, L_)) return {3, j, L_};
             grad_factors(j) = math::add(grad_factors(j), chosen);
           }
         }

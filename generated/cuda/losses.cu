@@ -22,7 +22,6 @@ namespace opweave::nests {
 // loss = -logaddexp(paths[frames, 2 * length], last)
 template <class T>
 struct nn_ctc_Loops_ {
-  static constexpr int kTensorCount = 6;
   static constexpr int kPartCount = 0;
   alignas(kValueBytes) int64_t blank;
   alignas(kValueBytes) int64_t T_;
@@ -30,12 +29,12 @@ struct nn_ctc_Loops_ {
   alignas(kValueBytes) int64_t L_;
 
   // Computes paths.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto log_probs = converting<1, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> targets = work.tensors[2];
-    const Elements<const int64_t, 0> frames = work.tensors[3];
-    const Elements<const int64_t, 0> length = work.tensors[4];
-    const Elements<T, 2> paths = work.tensors[5];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto log_probs = tensor<1, const T, 2>(work);
+    const auto targets = tensor<2, const int64_t, 1>(work);
+    const auto frames = tensor<3, const int64_t, 0>(work);
+    const auto length = tensor<4, const int64_t, 0>(work);
+    const auto paths = tensor<5, T, 2>(work);
     int64_t frames_element = frames();
     int64_t length_element = length();
     for (int64_t t = 0; t < T_ + 1; ++t) {
@@ -51,7 +50,7 @@ struct nn_ctc_Loops_ {
             bool test2;
             int64_t chosen2;
             if (value2 == 1) {
-              if (is_outside(value, L_)) return {1, value, L_};
+              if (work.is_outside(value, L_)) return {1, value, L_};
               int64_t targets_element = targets(value);
               chosen2 = targets_element;
             } else {
@@ -67,14 +66,14 @@ struct nn_ctc_Loops_ {
               test2 = math::cast<bool>(false);
             }
             if (test2) {
-              if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+              if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
               chosen = paths(t - 1, s - 2);
             } else {
               chosen = math::cast<T>(-math::infinity());
             }
             T chosen3;
             if (0 < s) {
-              if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+              if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
               chosen3 = paths(t - 1, s - 1);
             } else {
               chosen3 = math::cast<T>(-math::infinity());
@@ -86,7 +85,7 @@ struct nn_ctc_Loops_ {
                 math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
             T gap = math::where(test4, math::cast<T>(0), math::subtract(low, high));
             T sum = math::add(high, math::log1p(math::exp(gap)));
-            if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+            if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
             T paths_element = paths(t - 1, s);
             bool test5 = math::less(sum, paths_element);
             T high2 = math::where(test5, paths_element, sum);
@@ -95,7 +94,7 @@ struct nn_ctc_Loops_ {
                 math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2, high2);
             T gap2 = math::where(test6, math::cast<T>(0), math::subtract(low2, high2));
             T sum2 = math::add(high2, math::log1p(math::exp(gap2)));
-            if (is_outside(chosen2, C_)) return {3, chosen2, C_};
+            if (work.is_outside(chosen2, C_)) return {3, chosen2, C_};
             paths(t, s) = math::add(sum2, log_probs(t - 1, chosen2));
           } else {
             paths(t, s) = math::cast<T>(-math::infinity());
@@ -107,26 +106,26 @@ struct nn_ctc_Loops_ {
   }
 
   // Computes loss.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const auto loss = converting<0, Elements<T, 0>>(work);
-    const Elements<const int64_t, 0> frames = work.tensors[3];
-    const Elements<const int64_t, 0> length = work.tensors[4];
-    const Elements<const T, 2> paths = work.tensors[5];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto loss = tensor<0, T, 0>(work);
+    const auto frames = tensor<3, const int64_t, 0>(work);
+    const auto length = tensor<4, const int64_t, 0>(work);
+    const auto paths = tensor<5, const T, 2>(work);
     T last;
     int64_t length_element = length();
     int64_t frames_element = frames();
     int64_t product = math::multiply(int64_t{2}, length_element);
     if (math::less(int64_t{0}, length_element)) {
       int64_t difference = math::subtract(product, int64_t{1});
-      if (is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
-      if (is_outside(difference, 2 * L_ + 1)) return {2, difference, 2 * L_ + 1};
+      if (work.is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
+      if (work.is_outside(difference, 2 * L_ + 1)) return {2, difference, 2 * L_ + 1};
       T last2 = paths(frames_element, difference);
       last = last2;
     } else {
       last = math::cast<T>(-math::infinity());
     }
-    if (is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
-    if (is_outside(product, 2 * L_ + 1)) return {2, product, 2 * L_ + 1};
+    if (work.is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
+    if (work.is_outside(product, 2 * L_ + 1)) return {2, product, 2 * L_ + 1};
     T paths_element = paths(frames_element, product);
     bool test = math::less(last, paths_element);
     T high = math::where(test, paths_element, last);

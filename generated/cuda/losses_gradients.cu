@@ -10,7 +10,6 @@ namespace opweave::nests {
 // The gradient of nn.ctc.
 template <class T>
 struct nn_ctc_Gradient_Loops_ {
-  static constexpr int kTensorCount = 9;
   static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t blank;
   alignas(kValueBytes) int64_t T_;
@@ -20,36 +19,32 @@ struct nn_ctc_Gradient_Loops_ {
   alignas(kValueBytes) bool shares_log_probs;
 
   // Computes grad_paths_given.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 2> grad_paths_given = work.tensors[8];
-    for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
-      for (int64_t s = work.parts[1].begin; s < work.parts[1].end; ++s) {
-        grad_paths_given(i, s) = math::cast<T>(0);
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_paths_given = tensor<8, T, 2>(work);
+    [[maybe_unused]] const int64_t i = work.parts[0].begin;
+    [[maybe_unused]] const int64_t s = work.parts[1].begin;
+    grad_paths_given(i, s) = math::cast<T>(0);
     return {};
   }
 
   // Computes grad_log_probs.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<T, 2> grad_log_probs = work.tensors[0];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_log_probs = tensor<0, T, 2>(work);
     if (math::bitwise_invert(shares_log_probs)) {
-      for (int64_t t = work.parts[2].begin; t < work.parts[2].end; ++t) {
-        for (int64_t c = work.parts[3].begin; c < work.parts[3].end; ++c) {
-          grad_log_probs(t, c) = math::cast<T>(0);
-        }
-      }
+      [[maybe_unused]] const int64_t t = work.parts[2].begin;
+      [[maybe_unused]] const int64_t c = work.parts[3].begin;
+      grad_log_probs(t, c) = math::cast<T>(0);
     }
     return {};
   }
 
   // Computes paths.
-  OPWEAVE_INLINE Fault operator()(Stage<2>, const auto work) const {
-    const auto log_probs = converting<1, Elements<const T, 2>>(work);
-    const Elements<const int64_t, 1> targets = work.tensors[2];
-    const Elements<const int64_t, 0> frames = work.tensors[3];
-    const Elements<const int64_t, 0> length = work.tensors[4];
-    const Elements<T, 2> paths = work.tensors[6];
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto log_probs = tensor<1, const T, 2>(work);
+    const auto targets = tensor<2, const int64_t, 1>(work);
+    const auto frames = tensor<3, const int64_t, 0>(work);
+    const auto length = tensor<4, const int64_t, 0>(work);
+    const auto paths = tensor<6, T, 2>(work);
     int64_t frames_element = frames();
     int64_t length_element = length();
     for (int64_t t = 0; t < T_ + 1; ++t) {
@@ -65,7 +60,7 @@ struct nn_ctc_Gradient_Loops_ {
             bool test2;
             int64_t chosen2;
             if (value2 == 1) {
-              if (is_outside(value, L_)) return {1, value, L_};
+              if (work.is_outside(value, L_)) return {1, value, L_};
               int64_t targets_element = targets(value);
               chosen2 = targets_element;
             } else {
@@ -81,14 +76,14 @@ struct nn_ctc_Gradient_Loops_ {
               test2 = math::cast<bool>(false);
             }
             if (test2) {
-              if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+              if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
               chosen = paths(t - 1, s - 2);
             } else {
               chosen = math::cast<T>(-math::infinity());
             }
             T chosen3;
             if (0 < s) {
-              if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+              if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
               chosen3 = paths(t - 1, s - 1);
             } else {
               chosen3 = math::cast<T>(-math::infinity());
@@ -100,7 +95,7 @@ struct nn_ctc_Gradient_Loops_ {
                 math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
             T gap = math::where(test4, math::cast<T>(0), math::subtract(low, high));
             T sum = math::add(high, math::log1p(math::exp(gap)));
-            if (is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
+            if (work.is_outside(t - 1, T_ + 1)) return {2, t - 1, T_ + 1};
             T paths_element = paths(t - 1, s);
             bool test5 = math::less(sum, paths_element);
             T high2 = math::where(test5, paths_element, sum);
@@ -109,7 +104,7 @@ struct nn_ctc_Gradient_Loops_ {
                 math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2, high2);
             T gap2 = math::where(test6, math::cast<T>(0), math::subtract(low2, high2));
             T sum2 = math::add(high2, math::log1p(math::exp(gap2)));
-            if (is_outside(chosen2, C_)) return {3, chosen2, C_};
+            if (work.is_outside(chosen2, C_)) return {3, chosen2, C_};
             paths(t, s) = math::add(sum2, log_probs(t - 1, chosen2));
           } else {
             paths(t, s) = math::cast<T>(-math::infinity());
@@ -121,12 +116,12 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes grad_paths_given.
-  OPWEAVE_INLINE Fault operator()(Stage<3>, const auto work) const {
-    const Elements<const int64_t, 0> frames = work.tensors[3];
-    const Elements<const int64_t, 0> length = work.tensors[4];
-    const auto loss_cotangent = converting<5, Elements<const T, 0>>(work);
-    const Elements<const T, 2> paths = work.tensors[6];
-    const Elements<T, 2> grad_paths_given = work.tensors[8];
+  OPWEAVE_INLINE Fault operator()(Stage<3>, auto& work) const {
+    const auto frames = tensor<3, const int64_t, 0>(work);
+    const auto length = tensor<4, const int64_t, 0>(work);
+    const auto loss_cotangent = tensor<5, const T, 0>(work);
+    const auto paths = tensor<6, const T, 2>(work);
+    const auto grad_paths_given = tensor<8, T, 2>(work);
     T last;
     int64_t length_element = length();
     bool test = math::less(int64_t{0}, length_element);
@@ -134,15 +129,15 @@ struct nn_ctc_Gradient_Loops_ {
     int64_t product = math::multiply(int64_t{2}, length_element);
     if (test) {
       int64_t difference = math::subtract(product, int64_t{1});
-      if (is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
-      if (is_outside(difference, 2 * L_ + 1)) return {2, difference, 2 * L_ + 1};
+      if (work.is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
+      if (work.is_outside(difference, 2 * L_ + 1)) return {2, difference, 2 * L_ + 1};
       T last2 = paths(frames_element, difference);
       last = last2;
     } else {
       last = math::cast<T>(-math::infinity());
     }
-    if (is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
-    if (is_outside(product, 2 * L_ + 1)) return {2, product, 2 * L_ + 1};
+    if (work.is_outside(frames_element, T_ + 1)) return {2, frames_element, T_ + 1};
+    if (work.is_outside(product, 2 * L_ + 1)) return {2, product, 2 * L_ + 1};
     T paths_element = paths(frames_element, product);
     bool test2 = math::less(last, paths_element);
     T high = math::where(test2, paths_element, last);
@@ -172,7 +167,7 @@ struct nn_ctc_Gradient_Loops_ {
     }
     if (test4 & test) {
       int64_t difference = math::subtract(product, int64_t{1});
-      if (is_outside(difference, 2 * L_ + 1)) return {4, difference, 2 * L_ + 1};
+      if (work.is_outside(difference, 2 * L_ + 1)) return {4, difference, 2 * L_ + 1};
       T loss_cotangent_element = loss_cotangent();
       T negated = math::negative(loss_cotangent_element);
       T abs = math::abs(paths_element);
@@ -195,14 +190,14 @@ struct nn_ctc_Gradient_Loops_ {
   }
 
   // Computes grad_paths, grad_log_probs.
-  OPWEAVE_INLINE Fault operator()(Stage<4>, const auto work) const {
-    const Elements<T, 2> grad_log_probs = work.tensors[0];
-    const Elements<const int64_t, 1> targets = work.tensors[2];
-    const Elements<const int64_t, 0> frames = work.tensors[3];
-    const Elements<const int64_t, 0> length = work.tensors[4];
-    const Elements<const T, 2> paths = work.tensors[6];
-    const Elements<T, 2, 4> grad_paths = work.tensors[7];
-    const Elements<const T, 2> grad_paths_given = work.tensors[8];
+  OPWEAVE_INLINE Fault operator()(Stage<4>, auto& work) const {
+    const auto grad_log_probs = tensor<0, T, 2>(work);
+    const auto targets = tensor<2, const int64_t, 1>(work);
+    const auto frames = tensor<3, const int64_t, 0>(work);
+    const auto length = tensor<4, const int64_t, 0>(work);
+    const auto paths = tensor<6, const T, 2>(work);
+    const auto grad_paths = tensor<7, T, 2, 4>(work);
+    const auto grad_paths_given = tensor<8, const T, 2>(work);
     int64_t frames_element = frames();
     int64_t length_element = length();
     for (int64_t s = 2 * L_ + 1 - 1; s >= 0; --s) {
@@ -236,7 +231,7 @@ struct nn_ctc_Gradient_Loops_ {
           if (1 < s) {
             int64_t chosen3;
             if (value2 == 1) {
-              if (is_outside(value, L_)) return {1, value, L_};
+              if (work.is_outside(value, L_)) return {1, value, L_};
               int64_t targets_element = targets(value);
               chosen3 = targets_element;
             } else {
@@ -299,7 +294,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s) {
               int64_t chosen4;
               if (value2 == 1) {
-                if (is_outside(value, L_)) return {1, value, L_};
+                if (work.is_outside(value, L_)) return {1, value, L_};
                 int64_t targets_element = targets(value);
                 chosen4 = targets_element;
               } else {
@@ -349,7 +344,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s) {
               int64_t chosen4;
               if (value2 == 1) {
-                if (is_outside(value, L_)) return {1, value, L_};
+                if (work.is_outside(value, L_)) return {1, value, L_};
                 int64_t targets_element = targets(value);
                 chosen4 = targets_element;
               } else {
@@ -415,7 +410,7 @@ struct nn_ctc_Gradient_Loops_ {
           if (1 < s + 1) {
             int64_t chosen4;
             if (value6 == 1) {
-              if (is_outside(value5, L_)) return {1, value5, L_};
+              if (work.is_outside(value5, L_)) return {1, value5, L_};
               int64_t targets_element = targets(value5);
               chosen4 = targets_element;
             } else {
@@ -465,7 +460,7 @@ struct nn_ctc_Gradient_Loops_ {
           if (1 < s + 1) {
             int64_t chosen4;
             if (value6 == 1) {
-              if (is_outside(value5, L_)) return {1, value5, L_};
+              if (work.is_outside(value5, L_)) return {1, value5, L_};
               int64_t targets_element = targets(value5);
               chosen4 = targets_element;
             } else {
@@ -515,7 +510,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s + 1) {
               int64_t chosen5;
               if (value6 == 1) {
-                if (is_outside(value5, L_)) return {1, value5, L_};
+                if (work.is_outside(value5, L_)) return {1, value5, L_};
                 int64_t targets_element = targets(value5);
                 chosen5 = targets_element;
               } else {
@@ -558,7 +553,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s + 1) {
               int64_t chosen5;
               if (value6 == 1) {
-                if (is_outside(value5, L_)) return {1, value5, L_};
+                if (work.is_outside(value5, L_)) return {1, value5, L_};
                 int64_t targets_element = targets(value5);
                 chosen5 = targets_element;
               } else {
@@ -607,7 +602,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s + 1) {
               int64_t chosen6;
               if (value6 == 1) {
-                if (is_outside(value5, L_)) return {1, value5, L_};
+                if (work.is_outside(value5, L_)) return {1, value5, L_};
                 int64_t targets_element = targets(value5);
                 chosen6 = targets_element;
               } else {
@@ -638,7 +633,7 @@ struct nn_ctc_Gradient_Loops_ {
             if (1 < s + 1) {
               int64_t chosen6;
               if (value6 == 1) {
-                if (is_outside(value5, L_)) return {1, value5, L_};
+                if (work.is_outside(value5, L_)) return {1, value5, L_};
                 int64_t targets_element = targets(value5);
                 chosen6 = targets_element;
               } else {
@@ -686,7 +681,7 @@ struct nn_ctc_Gradient_Loops_ {
         if (test13 & test6 & test3) {
           int64_t chosen4;
           if (value10 == 1) {
-            if (is_outside(value9, L_)) return {1, value9, L_};
+            if (work.is_outside(value9, L_)) return {1, value9, L_};
             int64_t targets_element = targets(value9);
             chosen4 = targets_element;
           } else {
@@ -725,7 +720,7 @@ struct nn_ctc_Gradient_Loops_ {
         if (test12) {
           int64_t chosen4;
           if (value10 == 1) {
-            if (is_outside(value9, L_)) return {1, value9, L_};
+            if (work.is_outside(value9, L_)) return {1, value9, L_};
             int64_t targets_element = targets(value9);
             chosen4 = targets_element;
           } else {
@@ -756,7 +751,7 @@ struct nn_ctc_Gradient_Loops_ {
         if (test11) {
           int64_t chosen4;
           if (value10 == 1) {
-            if (is_outside(value9, L_)) return {1, value9, L_};
+            if (work.is_outside(value9, L_)) return {1, value9, L_};
             int64_t targets_element = targets(value9);
             chosen4 = targets_element;
           } else {
@@ -778,7 +773,7 @@ struct nn_ctc_Gradient_Loops_ {
           if (math::equal(math::abs(paths_element), math::cast<T>(math::infinity()))) {
             int64_t chosen5;
             if (value10 == 1) {
-              if (is_outside(value9, L_)) return {1, value9, L_};
+              if (work.is_outside(value9, L_)) return {1, value9, L_};
               int64_t targets_element = targets(value9);
               chosen5 = targets_element;
             } else {
@@ -810,7 +805,7 @@ struct nn_ctc_Gradient_Loops_ {
           } else {
             int64_t chosen5;
             if (value10 == 1) {
-              if (is_outside(value9, L_)) return {1, value9, L_};
+              if (work.is_outside(value9, L_)) return {1, value9, L_};
               int64_t targets_element = targets(value9);
               chosen5 = targets_element;
             } else {
@@ -848,7 +843,7 @@ struct nn_ctc_Gradient_Loops_ {
           if (test17) {
             int64_t chosen6;
             if (value10 == 1) {
-              if (is_outside(value9, L_)) return {1, value9, L_};
+              if (work.is_outside(value9, L_)) return {1, value9, L_};
               int64_t targets_element = targets(value9);
               chosen6 = targets_element;
             } else {
@@ -868,7 +863,7 @@ struct nn_ctc_Gradient_Loops_ {
           } else {
             int64_t chosen6;
             if (value10 == 1) {
-              if (is_outside(value9, L_)) return {1, value9, L_};
+              if (work.is_outside(value9, L_)) return {1, value9, L_};
               int64_t targets_element = targets(value9);
               chosen6 = targets_element;
             } else {
@@ -901,13 +896,13 @@ struct nn_ctc_Gradient_Loops_ {
         if (math::less_equal(t + 1, frames_element) & test) {
           int64_t chosen;
           if (value2 == 1) {
-            if (is_outside(value, L_)) return {1, value, L_};
+            if (work.is_outside(value, L_)) return {1, value, L_};
             int64_t targets_element = targets(value);
             chosen = targets_element;
           } else {
             chosen = blank;
           }
-          if (is_outside(chosen, C_)) return {3, chosen, C_};
+          if (work.is_outside(chosen, C_)) return {3, chosen, C_};
           grad_log_probs(t, chosen) = math::add(
               grad_log_probs(t, chosen), grad_paths(t + 1, s & 3));
         }

@@ -19,7 +19,6 @@ namespace opweave::nests {
 // y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
 // For float32.
 struct primitives_window_means_Loops_Form1 {
-  static constexpr int kTensorCount = 2;
   static constexpr int kPartCount = 2;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
@@ -35,9 +34,9 @@ struct primitives_window_means_Loops_Form1 {
   alignas(kValueBytes) int64_t W_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y = converting<0, Elements<float, 2>>(work);
-    const auto x = converting<1, Elements<const float, 2>>(work);
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, float, 2>(work);
+    const auto x = tensor<1, const float, 2>(work);
     double converted = math::cast<double>(sh);
     double converted2 = math::cast<double>(kh);
     double converted3 = math::cast<double>(ph);
@@ -51,44 +50,40 @@ struct primitives_window_means_Loops_Form1 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     float converted7 = math::cast<float>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
-      double product = math::multiply(math::cast<double>(j), converted);
-      double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
-      double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
-      double difference = math::subtract(minimum, maximum);
-      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
-        float sum3;
-        Blocks<float> sum3_blocks;
-        sum3 = math::cast<float>(0);
-        for (
-            int64_t b = greatest(0, ph - j * sh),
-            b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-          for (
-              int64_t c = greatest(0, pw - k * sw),
-              c_end = least(kw, pw + W_ - k * sw); c < c_end; ++c) {
-            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
-            sum3_blocks.count(sum3);
-          }
+    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    double product = math::multiply(math::cast<double>(j), converted);
+    double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
+    double maximum = math::maximum(
+        math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+    double difference = math::subtract(minimum, maximum);
+    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    float sum3;
+    RunBlocks<float> sum3_blocks;
+    sum3 = math::cast<float>(0);
+    for (
+        int64_t b = greatest(0, ph - j * sh), b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+      for (const auto c_run : Runs<1>(greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw))) {
+        for (const int64_t c : c_run) {
+          sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
         }
-        sum3_blocks.finish(sum3);
-        float chosen3;
-        if (divisor == 0) {
-          double product2 = math::multiply(math::cast<double>(k), converted4);
-          double minimum2 = math::minimum(
-              math::subtract(math::add(product2, converted5), converted6), sum2);
-          double maximum2 = math::maximum(
-              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
-          float converted8 = math::cast<float>(
-              math::multiply(difference, math::subtract(minimum2, maximum2)));
-          chosen3 = converted8;
-        } else {
-          chosen3 = converted7;
-        }
-        y(j, k) = math::divide(sum3, chosen3);
+        sum3_blocks.count(sum3, c_run.turns);
       }
     }
+    sum3_blocks.finish(sum3);
+    float chosen3;
+    if (divisor == 0) {
+      double product2 = math::multiply(math::cast<double>(k), converted4);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product2, converted5), converted6), sum2);
+      double maximum2 = math::maximum(
+          math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+      float converted8 = math::cast<float>(
+          math::multiply(difference, math::subtract(minimum2, maximum2)));
+      chosen3 = converted8;
+    } else {
+      chosen3 = converted7;
+    }
+    y(j, k) = math::divide(sum3, chosen3);
     return {};
   }
 };
@@ -107,7 +102,6 @@ struct primitives_window_means_Loops_Form1 {
 // y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
 // For float64.
 struct primitives_window_means_Loops_Form2 {
-  static constexpr int kTensorCount = 2;
   static constexpr int kPartCount = 2;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
@@ -123,9 +117,9 @@ struct primitives_window_means_Loops_Form2 {
   alignas(kValueBytes) int64_t W_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y = converting<0, Elements<double, 2>>(work);
-    const auto x = converting<1, Elements<const double, 2>>(work);
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, double, 2>(work);
+    const auto x = tensor<1, const double, 2>(work);
     double converted = math::cast<double>(sh);
     double converted2 = math::cast<double>(kh);
     double converted3 = math::cast<double>(ph);
@@ -139,42 +133,38 @@ struct primitives_window_means_Loops_Form2 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     double converted7 = math::cast<double>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
-      double product = math::multiply(math::cast<double>(j), converted);
-      double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
-      double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
-      double difference = math::subtract(minimum, maximum);
-      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
-        double sum3;
-        Blocks<double> sum3_blocks;
-        sum3 = math::cast<double>(0);
-        for (
-            int64_t b = greatest(0, ph - j * sh),
-            b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-          for (
-              int64_t c = greatest(0, pw - k * sw),
-              c_end = least(kw, pw + W_ - k * sw); c < c_end; ++c) {
-            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
-            sum3_blocks.count(sum3);
-          }
+    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    double product = math::multiply(math::cast<double>(j), converted);
+    double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
+    double maximum = math::maximum(
+        math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+    double difference = math::subtract(minimum, maximum);
+    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    double sum3;
+    RunBlocks<double> sum3_blocks;
+    sum3 = math::cast<double>(0);
+    for (
+        int64_t b = greatest(0, ph - j * sh), b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+      for (const auto c_run : Runs<1>(greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw))) {
+        for (const int64_t c : c_run) {
+          sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
         }
-        sum3_blocks.finish(sum3);
-        double chosen3;
-        if (divisor == 0) {
-          double product2 = math::multiply(math::cast<double>(k), converted4);
-          double minimum2 = math::minimum(
-              math::subtract(math::add(product2, converted5), converted6), sum2);
-          double maximum2 = math::maximum(
-              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
-          chosen3 = math::multiply(difference, math::subtract(minimum2, maximum2));
-        } else {
-          chosen3 = converted7;
-        }
-        y(j, k) = math::divide(sum3, chosen3);
+        sum3_blocks.count(sum3, c_run.turns);
       }
     }
+    sum3_blocks.finish(sum3);
+    double chosen3;
+    if (divisor == 0) {
+      double product2 = math::multiply(math::cast<double>(k), converted4);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product2, converted5), converted6), sum2);
+      double maximum2 = math::maximum(
+          math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+      chosen3 = math::multiply(difference, math::subtract(minimum2, maximum2));
+    } else {
+      chosen3 = converted7;
+    }
+    y(j, k) = math::divide(sum3, chosen3);
     return {};
   }
 };
@@ -206,7 +196,6 @@ struct primitives_window_means_Loops_Form2 {
 // )
 template <class T>
 struct primitives_window_argmax_Loops_ {
-  static constexpr int kTensorCount = 3;
   static constexpr int kPartCount = 3;
   alignas(kValueBytes) int64_t depth;
   alignas(kValueBytes) int64_t height;
@@ -228,105 +217,101 @@ struct primitives_window_argmax_Loops_ {
   alignas(kValueBytes) int64_t W_;
 
   // Computes largest, position.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<int64_t, 3> position = work.tensors[0];
-    const auto x = converting<1, Elements<const T, 3>>(work);
-    const Elements<T, 3> largest = work.tensors[2];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto position = tensor<0, int64_t, 3>(work);
+    const auto x = tensor<1, const T, 3>(work);
+    const auto largest = tensor<2, T, 3>(work);
     double product = math::multiply(math::cast<double>(D_), math::cast<double>(H_));
     int64_t product2 = math::multiply(D_, H_);
     int64_t product3 = math::multiply(product2, W_);
     double difference = math::subtract(
         math::multiply(product, math::cast<double>(W_)), math::cast<double>(product3));
     bool test = math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference));
-    for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
-      int64_t product4 = math::multiply(i, sd);
-      for (int64_t j = work.parts[1].begin; j < work.parts[1].end; ++j) {
-        int64_t product5 = math::multiply(j, sh);
-        for (int64_t k = work.parts[2].begin; k < work.parts[2].end; ++k) {
-          T max;
-          max = math::cast<T>(-math::infinity());
-          Span a_span{0, kd};
-          a_span = where_not_negative(a_span, dd, i * sd - pd);
-          a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-          for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-            if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-              Span b_span{0, kh};
-              b_span = where_not_negative(b_span, dh, j * sh - ph);
-              b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-              for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                  Span c_span{0, kw};
-                  c_span = where_not_negative(c_span, dw, k * sw - pw);
-                  c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
-                  for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                    if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
-                      max = math::maximum(
-                          max, x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw));
-                    }
-                  }
-                }
+    [[maybe_unused]] const int64_t i = work.parts[0].begin;
+    int64_t product4 = math::multiply(i, sd);
+    [[maybe_unused]] const int64_t j = work.parts[1].begin;
+    int64_t product5 = math::multiply(j, sh);
+    [[maybe_unused]] const int64_t k = work.parts[2].begin;
+    T max;
+    max = math::cast<T>(-math::infinity());
+    Span a_span{0, kd};
+    a_span = where_not_negative(a_span, dd, i * sd - pd);
+    a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+    for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+      if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, dh, j * sh - ph);
+        b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+            Span c_span{0, kw};
+            c_span = where_not_negative(c_span, dw, k * sw - pw);
+            c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
+            for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+              if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
+                max = math::maximum(
+                    max, x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw));
               }
             }
           }
-          largest(i, j, k) = math::maximum(max, math::cast<T>(-math::infinity()));
-          T largest_element = largest(i, j, k);
-          if (test) return {1};
-          int64_t product6 = math::multiply(k, sw);
-          int64_t min;
-          min = math::cast<int64_t>(9223372036854775807);
-          Span a_span2{0, kd};
-          a_span2 = where_not_negative(a_span2, dd, i * sd - pd);
-          a_span2 = where_not_negative(a_span2, -dd, pd + D_ - i * sd - 1);
-          for (int64_t a = a_span2.begin; a < a_span2.end; ++a) {
-            if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-              int64_t product7 = math::multiply(a, dd);
-              int64_t sum = math::add(product4, product7);
-              int64_t difference2 = math::subtract(sum, pd);
-              int64_t product8 = math::multiply(difference2, H_);
-              Span b_span{0, kh};
-              b_span = where_not_negative(b_span, dh, j * sh - ph);
-              b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-              for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                  int64_t product9 = math::multiply(b, dh);
-                  int64_t sum2 = math::add(product5, product9);
-                  int64_t difference3 = math::subtract(sum2, ph);
-                  int64_t sum3 = math::add(product8, difference3);
-                  int64_t product10 = math::multiply(sum3, W_);
-                  Span c_span{0, kw};
-                  c_span = where_not_negative(c_span, dw, k * sw - pw);
-                  c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
-                  for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                    if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
-                      int64_t chosen;
-                      T x_element = x(
-                          i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw);
-                      bool test2 = math::bitwise_invert(
-                          math::equal(
-                              x_element,
-                              largest_element)) & math::bitwise_invert(math::not_equal(x_element,
-                              x_element));
-                      if (test2) {
-                        chosen = product3;
-                      } else {
-                        int64_t product11 = math::multiply(c, dw);
-                        int64_t sum4 = math::add(product6, product11);
-                        int64_t difference4 = math::subtract(sum4, pw);
-                        int64_t sum5 = math::add(product10, difference4);
-                        chosen = sum5;
-                      }
-                      min = math::minimum(min, chosen);
-                    }
-                  }
-                }
-              }
-            }
-          }
-          int64_t minimum = math::minimum(min, product3);
-          position(i, j, k) = minimum;
         }
       }
     }
+    largest(i, j, k) = math::maximum(max, math::cast<T>(-math::infinity()));
+    T largest_element = largest(i, j, k);
+    if (test) return {1};
+    int64_t product6 = math::multiply(k, sw);
+    int64_t min;
+    min = math::cast<int64_t>(9223372036854775807);
+    Span a_span2{0, kd};
+    a_span2 = where_not_negative(a_span2, dd, i * sd - pd);
+    a_span2 = where_not_negative(a_span2, -dd, pd + D_ - i * sd - 1);
+    for (int64_t a = a_span2.begin; a < a_span2.end; ++a) {
+      if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+        int64_t product7 = math::multiply(a, dd);
+        int64_t sum = math::add(product4, product7);
+        int64_t difference2 = math::subtract(sum, pd);
+        int64_t product8 = math::multiply(difference2, H_);
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, dh, j * sh - ph);
+        b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+            int64_t product9 = math::multiply(b, dh);
+            int64_t sum2 = math::add(product5, product9);
+            int64_t difference3 = math::subtract(sum2, ph);
+            int64_t sum3 = math::add(product8, difference3);
+            int64_t product10 = math::multiply(sum3, W_);
+            Span c_span{0, kw};
+            c_span = where_not_negative(c_span, dw, k * sw - pw);
+            c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
+            for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+              if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
+                int64_t chosen;
+                T x_element = x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw);
+                bool test2 = math::bitwise_invert(
+                    math::equal(
+                        x_element,
+                        largest_element)) & math::bitwise_invert(math::not_equal(x_element,
+                        x_element));
+                if (test2) {
+                  chosen = product3;
+                } else {
+                  int64_t product11 = math::multiply(c, dw);
+                  int64_t sum4 = math::add(product6, product11);
+                  int64_t difference4 = math::subtract(sum4, pw);
+                  int64_t sum5 = math::add(product10, difference4);
+                  chosen = sum5;
+                }
+                min = math::minimum(min, chosen);
+              }
+            }
+          }
+        }
+      }
+    }
+    int64_t minimum = math::minimum(min, product3);
+    position(i, j, k) = minimum;
     return {};
   }
 };

@@ -8,7 +8,6 @@ namespace opweave::nests {
 // The gradient of primitives.window_means.
 // For float32.
 struct primitives_window_means_Gradient_Loops_Form1 {
-  static constexpr int kTensorCount = 4;
   static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
@@ -26,9 +25,9 @@ struct primitives_window_means_Gradient_Loops_Form1 {
   alignas(kValueBytes) bool shares_x;
 
   // Computes grad_y_sum.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y_cotangent = converting<2, Elements<const float, 2>>(work);
-    const Elements<float, 2> grad_y_sum = work.tensors[3];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y_cotangent = tensor<2, const float, 2>(work);
+    const auto grad_y_sum = tensor<3, float, 2>(work);
     double converted = math::cast<double>(sh);
     double converted2 = math::cast<double>(kh);
     double converted3 = math::cast<double>(ph);
@@ -42,66 +41,63 @@ struct primitives_window_means_Gradient_Loops_Form1 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     float converted7 = math::cast<float>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
-      double product = math::multiply(math::cast<double>(j), converted);
-      double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
-      double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
-      double difference = math::subtract(minimum, maximum);
-      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
-        float chosen3;
-        if (divisor == 0) {
-          double product2 = math::multiply(math::cast<double>(k), converted4);
-          double minimum2 = math::minimum(
-              math::subtract(math::add(product2, converted5), converted6), sum2);
-          double maximum2 = math::maximum(
-              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
-          float converted8 = math::cast<float>(
-              math::multiply(difference, math::subtract(minimum2, maximum2)));
-          chosen3 = converted8;
-        } else {
-          chosen3 = converted7;
-        }
-        grad_y_sum(j, k) = math::divide(y_cotangent(j, k), chosen3);
-      }
+    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    double product = math::multiply(math::cast<double>(j), converted);
+    double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
+    double maximum = math::maximum(
+        math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+    double difference = math::subtract(minimum, maximum);
+    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    float chosen3;
+    if (divisor == 0) {
+      double product2 = math::multiply(math::cast<double>(k), converted4);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product2, converted5), converted6), sum2);
+      double maximum2 = math::maximum(
+          math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+      float converted8 = math::cast<float>(
+          math::multiply(difference, math::subtract(minimum2, maximum2)));
+      chosen3 = converted8;
+    } else {
+      chosen3 = converted7;
     }
+    grad_y_sum(j, k) = math::divide(y_cotangent(j, k), chosen3);
     return {};
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<float, 2> grad_x = work.tensors[0];
-    const Elements<const float, 2> grad_y_sum = work.tensors[3];
-    for (int64_t h = work.parts[2].begin; h < work.parts[2].end; ++h) {
-      for (int64_t w = work.parts[3].begin; w < work.parts[3].end; ++w) {
-        float sum;
-        Blocks<float> sum_blocks;
-        sum = math::cast<float>(0);
-        Span j_span{0, height};
-        j_span = where_not_negative(j_span, -sh, ph + h);
-        j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
-        for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-          if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-            Span k_span{0, width};
-            k_span = where_not_negative(k_span, -sw, pw + w);
-            k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
-            for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-              float chosen = math::where(
-                  bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
-                  math::cast<float>(0));
-              sum = math::add(sum, chosen);
-              sum_blocks.count(sum);
-            }
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_x = tensor<0, float, 2>(work);
+    const auto grad_y_sum = tensor<3, const float, 2>(work);
+    [[maybe_unused]] const int64_t h = work.parts[2].begin;
+    [[maybe_unused]] const int64_t w = work.parts[3].begin;
+    float sum;
+    RunBlocks<float> sum_blocks;
+    sum = math::cast<float>(0);
+    Span j_span{0, height};
+    j_span = where_not_negative(j_span, -sh, ph + h);
+    j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
+    for (int64_t j = j_span.begin; j < j_span.end; ++j) {
+      if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
+        Span k_span{0, width};
+        k_span = where_not_negative(k_span, -sw, pw + w);
+        k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
+        for (const auto k_run : Runs<1>(k_span.begin, k_span.end)) {
+          for (const int64_t k : k_run) {
+            float chosen = math::where(
+                bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
+                math::cast<float>(0));
+            sum = math::add(sum, chosen);
           }
-        }
-        sum_blocks.finish(sum);
-        if (shares_x) {
-          grad_x(h, w) = math::add(grad_x(h, w), sum);
-        } else {
-          grad_x(h, w) = sum;
+          sum_blocks.count(sum, k_run.turns);
         }
       }
+    }
+    sum_blocks.finish(sum);
+    if (shares_x) {
+      grad_x(h, w) = math::add(grad_x(h, w), sum);
+    } else {
+      grad_x(h, w) = sum;
     }
     return {};
   }
@@ -110,7 +106,6 @@ struct primitives_window_means_Gradient_Loops_Form1 {
 // The gradient of primitives.window_means.
 // For float64.
 struct primitives_window_means_Gradient_Loops_Form2 {
-  static constexpr int kTensorCount = 4;
   static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
@@ -128,9 +123,9 @@ struct primitives_window_means_Gradient_Loops_Form2 {
   alignas(kValueBytes) bool shares_x;
 
   // Computes grad_y_sum.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto y_cotangent = converting<2, Elements<const double, 2>>(work);
-    const Elements<double, 2> grad_y_sum = work.tensors[3];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y_cotangent = tensor<2, const double, 2>(work);
+    const auto grad_y_sum = tensor<3, double, 2>(work);
     double converted = math::cast<double>(sh);
     double converted2 = math::cast<double>(kh);
     double converted3 = math::cast<double>(ph);
@@ -144,64 +139,61 @@ struct primitives_window_means_Gradient_Loops_Form2 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     double converted7 = math::cast<double>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
-      double product = math::multiply(math::cast<double>(j), converted);
-      double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
-      double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
-      double difference = math::subtract(minimum, maximum);
-      for (int64_t k = work.parts[1].begin; k < work.parts[1].end; ++k) {
-        double chosen3;
-        if (divisor == 0) {
-          double product2 = math::multiply(math::cast<double>(k), converted4);
-          double minimum2 = math::minimum(
-              math::subtract(math::add(product2, converted5), converted6), sum2);
-          double maximum2 = math::maximum(
-              math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
-          chosen3 = math::multiply(difference, math::subtract(minimum2, maximum2));
-        } else {
-          chosen3 = converted7;
-        }
-        grad_y_sum(j, k) = math::divide(y_cotangent(j, k), chosen3);
-      }
+    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    double product = math::multiply(math::cast<double>(j), converted);
+    double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
+    double maximum = math::maximum(
+        math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+    double difference = math::subtract(minimum, maximum);
+    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    double chosen3;
+    if (divisor == 0) {
+      double product2 = math::multiply(math::cast<double>(k), converted4);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product2, converted5), converted6), sum2);
+      double maximum2 = math::maximum(
+          math::subtract(math::add(product2, math::cast<double>(0)), converted6), negated2);
+      chosen3 = math::multiply(difference, math::subtract(minimum2, maximum2));
+    } else {
+      chosen3 = converted7;
     }
+    grad_y_sum(j, k) = math::divide(y_cotangent(j, k), chosen3);
     return {};
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<double, 2> grad_x = work.tensors[0];
-    const Elements<const double, 2> grad_y_sum = work.tensors[3];
-    for (int64_t h = work.parts[2].begin; h < work.parts[2].end; ++h) {
-      for (int64_t w = work.parts[3].begin; w < work.parts[3].end; ++w) {
-        double sum;
-        Blocks<double> sum_blocks;
-        sum = math::cast<double>(0);
-        Span j_span{0, height};
-        j_span = where_not_negative(j_span, -sh, ph + h);
-        j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
-        for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-          if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-            Span k_span{0, width};
-            k_span = where_not_negative(k_span, -sw, pw + w);
-            k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
-            for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-              double chosen = math::where(
-                  bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
-                  math::cast<double>(0));
-              sum = math::add(sum, chosen);
-              sum_blocks.count(sum);
-            }
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_x = tensor<0, double, 2>(work);
+    const auto grad_y_sum = tensor<3, const double, 2>(work);
+    [[maybe_unused]] const int64_t h = work.parts[2].begin;
+    [[maybe_unused]] const int64_t w = work.parts[3].begin;
+    double sum;
+    RunBlocks<double> sum_blocks;
+    sum = math::cast<double>(0);
+    Span j_span{0, height};
+    j_span = where_not_negative(j_span, -sh, ph + h);
+    j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
+    for (int64_t j = j_span.begin; j < j_span.end; ++j) {
+      if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
+        Span k_span{0, width};
+        k_span = where_not_negative(k_span, -sw, pw + w);
+        k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
+        for (const auto k_run : Runs<1>(k_span.begin, k_span.end)) {
+          for (const int64_t k : k_run) {
+            double chosen = math::where(
+                bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
+                math::cast<double>(0));
+            sum = math::add(sum, chosen);
           }
-        }
-        sum_blocks.finish(sum);
-        if (shares_x) {
-          grad_x(h, w) = math::add(grad_x(h, w), sum);
-        } else {
-          grad_x(h, w) = sum;
+          sum_blocks.count(sum, k_run.turns);
         }
       }
+    }
+    sum_blocks.finish(sum);
+    if (shares_x) {
+      grad_x(h, w) = math::add(grad_x(h, w), sum);
+    } else {
+      grad_x(h, w) = sum;
     }
     return {};
   }

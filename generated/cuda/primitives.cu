@@ -12,44 +12,46 @@ namespace opweave::nests {
 // For int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T>
 struct primitives_add_rows_Loops_Form1 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 4;
+  static constexpr int kPartCount = 6;
   alignas(kValueBytes) int64_t N_;
   alignas(kValueBytes) int64_t F_;
   alignas(kValueBytes) int64_t E_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const T, 2> x = work.tensors[1];
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-        T x_element = x(n, f);
-        y(n, f) = x_element;
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto x = tensor<1, const T, 2>(work);
+    [[maybe_unused]] const int64_t n = work.parts[0].begin;
+    [[maybe_unused]] const int64_t f = work.parts[1].begin;
+    T x_element = x(n, f);
+    y(n, f) = x_element;
+    return {};
+  }
+
+  // Lists the updates of y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[2].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    work.list({{chosen, N_}}, e);
     return {};
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const Elements<const T, 2> values = work.tensors[3];
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      bool test = math::less_equal(
-          work.parts[2].begin, chosen) & math::less(chosen, work.parts[2].end);
-      for (int64_t f = work.parts[3].begin; f < work.parts[3].end; ++f) {
-        if (is_outside(chosen, N_)) return {1, chosen, N_};
-        if (test) {
-          T values_element = values(e, f);
-          y(chosen, f) = math::add(y(chosen, f), values_element);
-        }
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    const auto values = tensor<3, const T, 2>(work);
+    [[maybe_unused]] const int64_t e = work.parts[3].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    [[maybe_unused]] const int64_t f = work.parts[5].begin;
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
+    T values_element = values(e, f);
+    y(chosen, f) = math::add(y(chosen, f), values_element);
     return {};
   }
 };
@@ -57,91 +59,47 @@ struct primitives_add_rows_Loops_Form1 {
 // y[n, f] = x[n, f]
 // for e in range(E):
 //     y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
-// For float16, bfloat16, float32, float64.
+// For float16, bfloat16, float32, float64, complex64, complex128.
 template <class T>
 struct primitives_add_rows_Loops_Form2 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 4;
+  static constexpr int kPartCount = 6;
   alignas(kValueBytes) int64_t N_;
   alignas(kValueBytes) int64_t F_;
   alignas(kValueBytes) int64_t E_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const auto x = converting<1, Elements<const T, 2>>(work);
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-        y(n, f) = x(n, f);
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto x = tensor<1, const T, 2>(work);
+    [[maybe_unused]] const int64_t n = work.parts[0].begin;
+    [[maybe_unused]] const int64_t f = work.parts[1].begin;
+    y(n, f) = x(n, f);
+    return {};
+  }
+
+  // Lists the updates of y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[2].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    work.list({{chosen, N_}}, e);
     return {};
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const auto values = converting<3, Elements<const T, 2>>(work);
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      bool test = math::less_equal(
-          work.parts[2].begin, chosen) & math::less(chosen, work.parts[2].end);
-      for (int64_t f = work.parts[3].begin; f < work.parts[3].end; ++f) {
-        if (is_outside(chosen, N_)) return {1, chosen, N_};
-        if (test) {
-          y(chosen, f) = math::add(y(chosen, f), values(e, f));
-        }
-      }
-    }
-    return {};
-  }
-};
-
-// y[n, f] = x[n, f]
-// for e in range(E):
-//     y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
-// For complex64, complex128.
-template <class T>
-struct primitives_add_rows_Loops_Form3 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 4;
-  alignas(kValueBytes) int64_t N_;
-  alignas(kValueBytes) int64_t F_;
-  alignas(kValueBytes) int64_t E_;
-
-  // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const T, 2> x = work.tensors[1];
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      for (int64_t f = work.parts[1].begin; f < work.parts[1].end; ++f) {
-        y(n, f) = x(n, f);
-      }
-    }
-    return {};
-  }
-
-  // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 2> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const Elements<const T, 2> values = work.tensors[3];
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      bool test = math::less_equal(
-          work.parts[2].begin, chosen) & math::less(chosen, work.parts[2].end);
-      for (int64_t f = work.parts[3].begin; f < work.parts[3].end; ++f) {
-        if (is_outside(chosen, N_)) return {1, chosen, N_};
-        if (test) {
-          y(chosen, f) = math::add(y(chosen, f), values(e, f));
-        }
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto y = tensor<0, T, 2>(work);
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    const auto values = tensor<3, const T, 2>(work);
+    [[maybe_unused]] const int64_t e = work.parts[3].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    [[maybe_unused]] const int64_t f = work.parts[5].begin;
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
+    y(chosen, f) = math::add(y(chosen, f), values(e, f));
     return {};
   }
 };
@@ -152,39 +110,43 @@ struct primitives_add_rows_Loops_Form3 {
 // For int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T>
 struct primitives_add_at_Loops_Form1 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 2;
+  static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t N_;
   alignas(kValueBytes) int64_t E_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const T, 1> x = work.tensors[1];
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      T x_element = x(n);
-      y(n) = x_element;
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 1>(work);
+    const auto x = tensor<1, const T, 1>(work);
+    [[maybe_unused]] const int64_t n = work.parts[0].begin;
+    T x_element = x(n);
+    y(n) = x_element;
+    return {};
+  }
+
+  // Lists the updates of y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[1].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    work.list({{chosen, N_}}, e);
     return {};
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const Elements<const T, 1> values = work.tensors[3];
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      if (is_outside(chosen, N_)) return {1, chosen, N_};
-      bool test = math::less_equal(
-          work.parts[1].begin, chosen) & math::less(chosen, work.parts[1].end);
-      if (test) {
-        T values_element = values(e);
-        y(chosen) = math::add(y(chosen), values_element);
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto y = tensor<0, T, 1>(work);
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    const auto values = tensor<3, const T, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[2].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
+    T values_element = values(e);
+    y(chosen) = math::add(y(chosen), values_element);
     return {};
   }
 };
@@ -192,81 +154,44 @@ struct primitives_add_at_Loops_Form1 {
 // y[n] = x[n]
 // for e in range(E):
 //     y[indices[e] + N if indices[e] < 0 else indices[e]] += values[e]
-// For float16, bfloat16, float32, float64.
+// For float16, bfloat16, float32, float64, complex64, complex128.
 template <class T>
 struct primitives_add_at_Loops_Form2 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 2;
+  static constexpr int kPartCount = 4;
   alignas(kValueBytes) int64_t N_;
   alignas(kValueBytes) int64_t E_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const auto x = converting<1, Elements<const T, 1>>(work);
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      y(n) = x(n);
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 1>(work);
+    const auto x = tensor<1, const T, 1>(work);
+    [[maybe_unused]] const int64_t n = work.parts[0].begin;
+    y(n) = x(n);
+    return {};
+  }
+
+  // Lists the updates of y.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[1].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    work.list({{chosen, N_}}, e);
     return {};
   }
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const auto values = converting<3, Elements<const T, 1>>(work);
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      if (is_outside(chosen, N_)) return {1, chosen, N_};
-      bool test = math::less_equal(
-          work.parts[1].begin, chosen) & math::less(chosen, work.parts[1].end);
-      if (test) {
-        y(chosen) = math::add(y(chosen), values(e));
-      }
-    }
-    return {};
-  }
-};
-
-// y[n] = x[n]
-// for e in range(E):
-//     y[indices[e] + N if indices[e] < 0 else indices[e]] += values[e]
-// For complex64, complex128.
-template <class T>
-struct primitives_add_at_Loops_Form3 {
-  static constexpr int kTensorCount = 4;
-  static constexpr int kPartCount = 2;
-  alignas(kValueBytes) int64_t N_;
-  alignas(kValueBytes) int64_t E_;
-
-  // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const T, 1> x = work.tensors[1];
-    for (int64_t n = work.parts[0].begin; n < work.parts[0].end; ++n) {
-      y(n) = x(n);
-    }
-    return {};
-  }
-
-  // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
-    const Elements<T, 1> y = work.tensors[0];
-    const Elements<const int64_t, 1> indices = work.tensors[2];
-    const Elements<const T, 1> values = work.tensors[3];
-    for (int64_t e = 0; e < E_; ++e) {
-      int64_t indices_element = indices(e);
-      int64_t sum = math::add(indices_element, N_);
-      int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
-      if (is_outside(chosen, N_)) return {1, chosen, N_};
-      bool test = math::less_equal(
-          work.parts[1].begin, chosen) & math::less(chosen, work.parts[1].end);
-      if (test) {
-        y(chosen) = math::add(y(chosen), values(e));
-      }
-    }
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto y = tensor<0, T, 1>(work);
+    const auto indices = tensor<2, const int64_t, 1>(work);
+    const auto values = tensor<3, const T, 1>(work);
+    [[maybe_unused]] const int64_t e = work.parts[2].begin;
+    int64_t indices_element = indices(e);
+    int64_t sum = math::add(indices_element, N_);
+    int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
+    y(chosen) = math::add(y(chosen), values(e));
     return {};
   }
 };
@@ -322,8 +247,8 @@ using primitives_add_rows_float16 = nests::primitives_add_rows_Loops_Form2<float
 using primitives_add_rows_bfloat16 = nests::primitives_add_rows_Loops_Form2<float>;
 using primitives_add_rows_float32 = nests::primitives_add_rows_Loops_Form2<float>;
 using primitives_add_rows_float64 = nests::primitives_add_rows_Loops_Form2<double>;
-using primitives_add_rows_complex64 = nests::primitives_add_rows_Loops_Form3<Complex64>;
-using primitives_add_rows_complex128 = nests::primitives_add_rows_Loops_Form3<Complex128>;
+using primitives_add_rows_complex64 = nests::primitives_add_rows_Loops_Form2<Complex64>;
+using primitives_add_rows_complex128 = nests::primitives_add_rows_Loops_Form2<Complex128>;
 
 using primitives_add_at_int8 = nests::primitives_add_at_Loops_Form1<int8_t>;
 using primitives_add_at_int16 = nests::primitives_add_at_Loops_Form1<int16_t>;
@@ -337,7 +262,7 @@ using primitives_add_at_float16 = nests::primitives_add_at_Loops_Form2<float>;
 using primitives_add_at_bfloat16 = nests::primitives_add_at_Loops_Form2<float>;
 using primitives_add_at_float32 = nests::primitives_add_at_Loops_Form2<float>;
 using primitives_add_at_float64 = nests::primitives_add_at_Loops_Form2<double>;
-using primitives_add_at_complex64 = nests::primitives_add_at_Loops_Form3<Complex64>;
-using primitives_add_at_complex128 = nests::primitives_add_at_Loops_Form3<Complex128>;
+using primitives_add_at_complex64 = nests::primitives_add_at_Loops_Form2<Complex64>;
+using primitives_add_at_complex128 = nests::primitives_add_at_Loops_Form2<Complex128>;
 
 }  // namespace opweave::kernels

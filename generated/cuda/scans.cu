@@ -8,14 +8,13 @@ namespace opweave::nests {
 
 // y[t] = logaddexp(y[t - 1], x[t]) if t > 0 else x[t]
 struct primitives_running_logaddexp_Loops_ {
-  static constexpr int kTensorCount = 2;
   static constexpr int kPartCount = 0;
   alignas(kValueBytes) int64_t T_;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const Elements<double, 1> y = work.tensors[0];
-    const auto x = converting<1, Elements<const double, 1>>(work);
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, double, 1>(work);
+    const auto x = tensor<1, const double, 1>(work);
     double y_element;
     y_element = math::cast<double>(0);
     for (int64_t t = 0; t < T_; ++t) {

@@ -8,16 +8,15 @@ namespace opweave::nests {
 
 // The gradient of primitives.running_logaddexp.
 struct primitives_running_logaddexp_Gradient_Loops_ {
-  static constexpr int kTensorCount = 5;
   static constexpr int kPartCount = 0;
   alignas(kValueBytes) int64_t T_;
   alignas(kValueBytes) bool wants_x;
   alignas(kValueBytes) bool shares_x;
 
   // Computes y.
-  OPWEAVE_INLINE Fault operator()(Stage<0>, const auto work) const {
-    const auto x = converting<1, Elements<const double, 1>>(work);
-    const Elements<double, 1> y = work.tensors[3];
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto x = tensor<1, const double, 1>(work);
+    const auto y = tensor<3, double, 1>(work);
     double y_element;
     y_element = math::cast<double>(0);
     for (int64_t t = 0; t < T_; ++t) {
@@ -41,12 +40,12 @@ struct primitives_running_logaddexp_Gradient_Loops_ {
   }
 
   // Computes grad_y, grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const auto work) const {
-    const Elements<double, 1> grad_x = work.tensors[0];
-    const auto x = converting<1, Elements<const double, 1>>(work);
-    const auto y_cotangent = converting<2, Elements<const double, 1>>(work);
-    const Elements<const double, 1> y = work.tensors[3];
-    const Elements<double, 1> grad_y = work.tensors[4];
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_x = tensor<0, double, 1>(work);
+    const auto x = tensor<1, const double, 1>(work);
+    const auto y_cotangent = tensor<2, const double, 1>(work);
+    const auto y = tensor<3, const double, 1>(work);
+    const auto grad_y = tensor<4, double, 1>(work);
     double grad_y_element;
     grad_y_element = math::cast<double>(0);
     for (int64_t t = T_ - 1; t >= 0; --t) {

@@ -146,8 +146,8 @@ def test_a_guest_takes_the_workspace_from_its_host(simulated):
         memory = [gpu(x), gpu(x), ow.empty(32 << 20, dtype=ow.uint8, device="cuda")]
     operand, *spare = (each.__cuda_array_interface__["data"][0] for each in memory)
 
-    def new_block(size):
-        asked.append(size)
+    def new_block(shape, dtype):
+        asked.append((shape, dtype))
         return SimpleNamespace(data_ptr=spare.pop(0).__int__)
 
     def work():
@@ -155,7 +155,7 @@ def test_a_guest_takes_the_workspace_from_its_host(simulated):
         matrix @ matrix
 
     before = simulated.live_allocations, simulated.events
-    ow._core._as_guest("cuda", stream.handle, new_block, work)
+    ow._core._as_guest(0, stream.handle, new_block, work)
     assert (simulated.live_allocations, simulated.events) == before
-    assert asked == [x.nbytes, 32 << 20]
+    assert asked == [(x.shape, x.dtype), ((32 << 20,), ow.uint8)]
     assert_array_equal(host(memory[1]), x @ x)

@@ -185,7 +185,7 @@ def test_a_first_call_says_to_make_it_earlier(simulated):
         driver.cuStreamBeginCapture_v2(ctypes.c_void_p(stream.handle), 0)
         for work in lambda: x + x, lambda: x @ x:
             try:
-                ow._core._as_guest("cuda", stream.handle, lambda _: block(), work)
+                ow._core._as_guest(0, stream.handle, lambda *_: block(), work)
             except RuntimeError as error:
                 print(error)
     """
@@ -196,19 +196,19 @@ def test_a_first_call_says_to_make_it_earlier(simulated):
 
 def test_a_guests_product_is_captured():
     stream, x = Stream(), gpu(np.eye(3) * 2)
-    blocks = {x.size * 8: ow.empty_like(x), None: ow.empty(32 << 20, dtype=ow.uint8, device="cuda")}
-    addresses = {size: each.__cuda_array_interface__["data"][0] for size, each in blocks.items()}
+    blocks = {x.shape: ow.empty_like(x), None: ow.empty(32 << 20, dtype=ow.uint8, device="cuda")}
+    addresses = {key: each.__cuda_array_interface__["data"][0] for key, each in blocks.items()}
     operand = offering(x.__cuda_array_interface__, stream=None)
 
-    def new_block(size):
-        return SimpleNamespace(data_ptr=functools.partial(addresses.get, size, addresses[None]))
+    def new_block(shape, _):
+        return SimpleNamespace(data_ptr=functools.partial(addresses.get, shape, addresses[None]))
 
     def square():
         ow.asarray(operand) @ ow.asarray(operand)
 
     x @ x
     with capturing(stream) as replay:
-        ow._core._as_guest("cuda", stream.handle, new_block, square)
+        ow._core._as_guest(0, stream.handle, new_block, square)
     x += x
     replay()
-    np.testing.assert_array_equal(host(blocks[x.size * 8]), np.eye(3) * 16)
+    np.testing.assert_array_equal(host(blocks[x.shape]), np.eye(3) * 16)

@@ -21,15 +21,15 @@ except RuntimeError as error:
 """
 
 FORGET_THE_BOUNDS = """
-read, check = source.read_file, b"if (index >= static_cast<Index>(results.count)) return;"
+read, check = source.read_file, b"static_cast<Index>(results.count);"
 assert check in read("cuda/kernels/map.cuh")
-source.read_file = lambda name: read(name).replace(check, b"")
+source.read_file = lambda name: read(name).replace(check, b"1 << 20;")
 """
 
 VECTORISE_ANY_ADDRESS = """
-read, scalar = source.read_file, b"vector = read<Stored, width, aligned>(address);"
+read, scalar = source.read_file, b"is_whole ? read<Stored, width, aligned>(address)"
 assert scalar in read("cuda/kernels/access.cuh")
-wide = b"vector.at[0] = read<Stored, 4, true>(address).at[0];"
+wide = b"is_whole ? Vector<Stored, width>{read<Stored, 4, true>(address).at[0]}"
 source.read_file = lambda name: read(name).replace(scalar, wide)
 """
 

@@ -1,6 +1,7 @@
 """Other libraries' GPU arrays: imitated on the stand-in, and real where there is a GPU."""
 
 import contextlib
+import math
 import sys
 import weakref
 from types import SimpleNamespace
@@ -106,14 +107,15 @@ def on_gpu(simulated, monkeypatch):
     torch = pytest.importorskip("torch")
     from opweave._frameworks.pytorch.tensors import MEMORY
 
-    stream, device = ow.cuda.Stream("cuda:1"), torch.device("cuda:1")
+    stream = ow.cuda.Stream("cuda:1")
     memories, live, inputs = {}, weakref.WeakSet(), []
 
     class OnDevice(torch.Tensor):
         is_cuda, device = True, torch.device("cuda:1")
 
-    def new_block(size, device):
+    def new_block(shape, *, dtype, device):
         assert str(device) == "cuda:1"
+        size = math.prod(shape) * dtype.itemsize
         if size > 1 << 20:
             raise torch.OutOfMemoryError("CUDA out of memory")
         memory = spare.pop()
@@ -121,7 +123,7 @@ def on_gpu(simulated, monkeypatch):
         block = torch._C._construct_storage_from_data_pointer(address, torch.device("cpu"), size)
         memories[address] = memory
         live.add(block)
-        return block
+        return torch.zeros(0, dtype=dtype).set_(block, 0, shape)
 
     def tensor(value, length=16):
         made = OnDevice()
@@ -141,9 +143,8 @@ def on_gpu(simulated, monkeypatch):
 
     with stream:
         spare = [ow.zeros(64, device="cuda:1") for _ in range(8)]
-    current = {device: SimpleNamespace(cuda_stream=stream.handle)}
-    monkeypatch.setattr(torch.cuda, "current_stream", current.get)
-    monkeypatch.setattr(torch, "UntypedStorage", new_block)
+    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", {1: stream.handle}.get, False)
+    monkeypatch.setattr(torch, "empty", new_block)
     monkeypatch.setattr(torch._C, "_to_dlpack", capsule_of)
     monkeypatch.setattr(ow._core, "_check_torch_memory", lambda *_: None)
     return SimpleNamespace(
@@ -272,6 +273,11 @@ def test_pytorch_on_a_busy_stream(real_gpu, fused):
             was_busy = not stream.query()
             torch.testing.assert_close(ours, theirs)
     assert was_busy
+
+
+def test_pytorch_checks_an_op_on_a_gpu(real_gpu, fused):
+    torch = pytest.importorskip("torch")
+    gate = torch.randn(4096, dtype=torch.bfloat16, device="cuda", requires_grad=True)
     torch.library.opcheck(torch.ops.fused_ops.swiglu.default, (gate, gate.detach().float()))
 
 
@@ -284,3 +290,20 @@ def test_cupy_on_its_own_streams(real_gpu, odd):
             assert type(result) is cupy.ndarray
             assert (result == 2 * x[::-1] + 1).all()
             assert (pullback(x)[0] == odd.affine(x, out=result)).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_plain_pytorch_calls_on_a_gpu_agree_with_the_cpu(real_gpu, fused, dtype):
+    torch = pytest.importorskip("torch")
+    x = torch.randn(6, 8, dtype=getattr(torch, dtype))
+
+    def results(x):
+        x = x.clone().requires_grad_()
+        made = ow.add(x, x), ow.exp(x.T), ow.sum(x, axis=0), ow.exp(x[:0])
+        made += (*fused.add_rms_norm(x, x, x[0]), ow.nn.dropout(x, 0.0))
+        assert all(result._base is None and result.device == x.device for result in made)
+        return made, torch.autograd.grad(sum(result.sum() for result in made), x)
+
+    torch.testing.assert_close(results(x.cuda()), results(x), check_device=False)
+    with torch.autocast("cuda"):
+        assert ow.softmax(x.cuda()).dtype == torch.float32

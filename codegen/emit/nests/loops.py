@@ -1,6 +1,6 @@
 """An indexed kernel as a C++ class, with a function for each stage."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -16,15 +16,16 @@ from ...schedule.nests.access import packed_length
 from ...schedule.nests.instructions import STRIP, Block, Let, Store, everything_in, operands_of
 from ...schedule.nests.plan import Plan
 from ..functor import LoopBodies, LoopBody, Spell
+from .cuda_statements import CudaStatements
 from .expressions import Expressions
 from .statements import Line, Statements
 from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across attribute check_each check_ends converting dtype_of extreme_across greatest
+    across attribute check_each check_ends dtype_of extreme_across greatest
     in_whole_vectors is_outside keep_first_across keep_first_extreme least lengths literal modulo
-    named prefetch prefetch_ahead in_strips quotient where_not_negative with_loop with_rare_inputs
+    named prefetch prefetch_ahead in_strips quotient tensor where_not_negative whole_if_short with_loop with_rare_inputs
     work
 """
 
@@ -57,18 +58,17 @@ def write_cpu_loops(signature: Signature, kernel: Lowered, spell: Spell) -> Loop
 def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
     assert kernel.nest
     plan = kernel.nest.cuda
-    parts = sum(len(stage.parts) for stage in plan.stages)
-    writer = _Writer(kernel, plan, spell, plan.one_way_floats)
-    constants = ("kTensorCount", len(plan.system.tensors)), ("kPartCount", parts)
+    writer = _CudaWriter(kernel, plan, spell)
+    constants = (("kPartCount", sum(len(stage.parts) for stage in plan.stages)),)
     return Loops(constants, writer.attributes, tuple(writer.stages()), writer.loops.written)
 
 
 class _Writer:
-    def __init__(
-        self, kernel: Lowered, plan: Plan, spell: Spell, converted: Collection[str] = ()
-    ) -> None:
+    WORK = "const Work work"
+    STATEMENTS = Statements
+
+    def __init__(self, kernel: Lowered, plan: Plan, spell: Spell) -> None:
         self.plan = plan
-        self.converted = converted
         self.spell = spell
         self.loops = LoopBodies(plan.system.space.graph, spell)
         self.namer = Namer(_HELPERS.split())
@@ -89,9 +89,12 @@ class _Writer:
                     part.end: f"work.parts[{place}].end",
                 }
             first_part += len(stage.parts)
-            comment = f"Computes {', '.join(stage.targets)}."
-            parameters = f"Stage<{number}>, const {'auto' if self.converted else 'Work'} work"
-            yield Function(comment, parameters, self.lines_of(stage.body, ends))
+            verb = "Lists the updates of" if stage.lists else "Computes"
+            comment = f"{verb} {', '.join(stage.targets)}."
+            yield Function(comment, f"Stage<{number}>, {self.WORK}", self.lines_of(stage.body, ends))
+
+    def declaration(self, name: str, number: int, arguments: str) -> str:
+        return f"const Elements<{arguments}> {name} = work.tensors[{number}];"
 
     def lines_of(self, body: Block, ends: dict[Node, str]) -> tuple[Line, ...]:
         instructions = [*everything_in(body)]
@@ -105,16 +108,19 @@ class _Writer:
                 storage = self.plan.storage.get(tensor.name)
                 packed = packed_length(storage.shape if storage else tensor.shape)
                 types = [f"{'const ' * (tensor.name not in written)}{element}", len(tensor.shape)]
-                kind = f"Elements<{', '.join(map(str, types + [packed] * bool(packed)))}>"
-                name = self.tensors[tensor.name]
-                lines.append(
-                    f"const auto {name} = converting<{number}, {kind}>(work);"
-                    if tensor.name in self.converted
-                    else f"const {kind} {name} = work.tensors[{number}];"
-                )
+                arguments = ", ".join(map(str, types + [packed] * bool(packed)))
+                lines.append(self.declaration(self.tensors[tensor.name], number, arguments))
         if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
             lines.append("[[maybe_unused]] math::FullPath path;")
         expressions = Expressions(self.plan, self.loops, self.tensors)
         expressions.names.update(self.given | ends)
-        statements = Statements(expressions, deepcopy(self.namer), body).lines
+        statements = self.STATEMENTS(expressions, deepcopy(self.namer), body).lines
         return (*((0, line) for line in lines), *statements, (0, "return {};"))
+
+
+class _CudaWriter(_Writer):
+    WORK = "auto& work"
+    STATEMENTS = CudaStatements
+
+    def declaration(self, name: str, number: int, arguments: str) -> str:
+        return f"const auto {name} = tensor<{number}, {arguments}>(work);"

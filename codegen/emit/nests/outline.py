@@ -8,6 +8,7 @@ from ...ir.indexed.space import kind_of, name_of, totals_in
 from ...schedule.nests.fusion import Item, Loop
 from ...schedule.nests.lanes import IN_LANES
 from ...schedule.nests.plan import Nest, Plan
+from ...schedule.nests.stages import PartKind
 
 
 def describe_nest(nest: Nest) -> Iterator[str]:
@@ -27,10 +28,16 @@ def _plan(plan: Plan) -> Iterator[str]:
     for name, storage in plan.storage.items():
         owner = "thread" if storage.is_per_thread else "element of the batch"
         yield f"keeps {name}[{', '.join(map(print_expression, storage.shape))}] for each {owner}"
-    for number, (items, stage) in enumerate(zip(plan.trees, plan.stages, strict=True), 1):
-        is_scatter = any(part.is_of_target for part in stage.parts)
-        yield f"stage {number}{', whose target threads share by ranges' * is_scatter}:"
-        yield from _items(plan, items, {}, "    ")
+    for number, stage in enumerate(plan.stages, 1):
+        if stage.lists:
+            yield f"stage {number} lists the updates of {stage.targets[0]}, to be sorted by position"
+            continue
+        ways = {
+            "whose target threads share": any(p.kind is PartKind.TARGET for p in stage.parts),
+            "whose long totals teams of threads share": stage.team.lengths,
+        }
+        yield f"stage {number}{''.join(f', {way}' for way, holds in ways.items() if holds)}:"
+        yield from _items(plan, stage.tree, {}, "    ")
 
 
 def _items(plan: Plan, items: Sequence[Item], names: dict[Node, str], margin: str) -> Iterator[str]:

@@ -44,7 +44,7 @@ from ..functor import noun_for, type_of
 from .expressions import Expressions, is_written_in_place
 
 _CALLS_PER_LINE = 3
-_FOLDS = {"sum": "Sum", "prod": "Prod", "max": "Max", "min": "Min"}
+FOLDS = {"sum": "Sum", "prod": "Prod", "max": "Max", "min": "Min"}
 
 Line = tuple[int, str]  # With its depth.
 
@@ -60,6 +60,8 @@ class _Strip:
 
 
 class Statements:
+    BLOCKS = "Blocks"  # The class that keeps one long sum accurate.
+
     def __init__(self, expressions: Expressions, namer: Namer, body: Block) -> None:
         self.text = expressions
         self.space = expressions.plan.system.space
@@ -189,7 +191,7 @@ class Statements:
                 self._line(f"Levels<{element}, kStrip> {levels};")
                 self._line(f"StripBlocks {blocks}({levels}, {lanes});")
             else:
-                self._line(f"Blocks<{element}> {blocks};")
+                self._line(f"{self.BLOCKS}<{element}> {blocks};")
 
     def _reset(self, total: Node) -> None:
         term, counter = total.inputs
@@ -200,7 +202,7 @@ class Statements:
         self._line(f"{self.text.names[total]} = {identity};")
 
     def _fold(self, add: Add) -> str:
-        return f"math::{_FOLDS[add.kind.removeprefix('arg')]}<{self._lane_type(add.term.dtype)}>"
+        return f"math::{FOLDS[add.kind.removeprefix('arg')]}<{self._lane_type(add.term.dtype)}>"
 
     def _combined(self, kind: str, old: str, new: str) -> str:
         return f"math::{COMBINING[kind]}({old}, {new})" if kind else new
@@ -258,6 +260,9 @@ class Statements:
         low, high = self._ends("greatest", lows), self._ends("least", highs)
         if loop.bounds:
             low, high = self._bounded(loop, low, high)
+        self._turns(loop, low, high)
+
+    def _turns(self, loop: For, low: str, high: str) -> None:
         if loop.width:
             return self._strips(loop, low, high)
         if self.strip and self.strip.has_likely_widths and (ticks := final_ticks(loop)):

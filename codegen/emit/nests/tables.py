@@ -13,6 +13,7 @@ from ...ir.indexed.printing import print_expression
 from ...ir.signature import Signature, Type
 from ...schedule.nests.access import packed_length
 from ...schedule.nests.plan import Nest, Plan
+from ...schedule.nests.stages import PartKind, Stage
 from ..functor import Spell
 from ..literals import quoted
 
@@ -105,6 +106,21 @@ class _Tables:
             fields += (f".operand = {operands.index(tensor.operand)}",)
         return fields
 
+    def _stage(self, plan: Plan, stage: Stage) -> Iterator[str]:
+        tensors = plan.system.tensors
+        yield f".part_count = {len(stage.parts)}"
+        if any(tensors[target].operand for target in stage.targets):
+            yield ".writes_gradient = true"
+        yield f".turns = {self._lengths(stage.effort.turns)}"
+        yield f".cost = {stage.effort.cost}"
+        if stage.team.lengths:
+            yield f".shared_totals = {self._lengths(stage.team.lengths)}"
+        if stage.team.reads_along_rows:
+            yield ".reads_along_rows = true"
+        if stage.lists:
+            yield f".lists = NestStage::{stage.lists}"
+            yield f".target = {[*tensors].index(stage.targets[0])}"
+
     def of_plan(self, plan: Plan, prefix: str) -> Iterator[Table]:
         tensors = plan.system.tensors
         locals_ = (
@@ -115,18 +131,10 @@ class _Tables:
         parts: list[tuple[str, ...]] = []
         stages = []
         for stage in plan.stages:
-            fields = [f".first_part = {len(parts)}", f".part_count = {len(stage.parts)}"]
-            fields += [".writes_gradient = true"] * any(tensors[t].operand for t in stage.targets)
-            stages.append(
-                (
-                    *fields,
-                    f".turns = {self._lengths(stage.effort.turns)}",
-                    f".cost = {stage.effort.cost}",
-                )
-            )
+            stages.append((f".first_part = {len(parts)}", *self._stage(plan, stage)))
             for part in stage.parts:
                 step = [f".step = {part.step}"] * (part.step > 1)
-                kind = [".is_of_target = true"] * part.is_of_target
+                kind = [f".kind = NestPart::{part.kind.name.lower()}"] * (part.kind != PartKind.LOOP)
                 parts.append((f".length = {self._number_of(part.length)}", *step, *kind))
         yield Table("NestPart", f"{prefix}Parts", tuple(parts))
         yield Table("NestStage", f"{prefix}Stages", tuple(stages))

@@ -63,7 +63,7 @@ def may_fail(system: System, doubts: Iterable[Check | Refuse]) -> Node:
         if isinstance(doubt, Refuse):
             is_known = doubt.test.level == Level.UNIFORM and Facts(system).is_safe(doubt.test)
             tests.append(doubt.test if is_known else space.true)
-        elif ends := _ends_of(system, doubt.position):
+        elif ends := ends_of(system, doubt.position):
             tests.append(space.compare("less", ends[0], space.integer(0)))
             tests.append(space.compare("less_equal", doubt.length, ends[1]))
         else:
@@ -71,14 +71,14 @@ def may_fail(system: System, doubts: Iterable[Check | Refuse]) -> Node:
     return simplest(space.any_of(tests), Facts(system))
 
 
-def _ends_of(system: System, node: Node) -> Sequence[Node] | None:
-    """The least and the greatest that it can be."""
+def ends_of(system: System, node: Node, fixed: frozenset[Node] = frozenset()) -> Sequence[Node] | None:
+    """The least and the greatest that it can be, for given values of the `fixed` counters."""
     space, apply = system.space, system.space.positions.apply
     if not is_tame(node):
         return None
-    if not space.free(node):
+    if space.free(node) <= fixed:
         return node, node
-    match node.label, *(_ends_of(system, source) for source in node.inputs):
+    match node.label, *(ends_of(system, source, fixed) for source in node.inputs):
         case _, [low, _], [_, high] if node.action is Action.COUNTER:
             return low, apply("subtract", high, space.integer(1))
         case "negative", [low, high]:

@@ -106,6 +106,14 @@ class Store:
     update: str
 
 
+@dataclass
+class Listing:
+    """Notes a turn of a scatter, for a GPU to sort by where it goes."""
+
+    places: tuple[tuple[Node, Node], ...]  # Positions in the target, each with its axis's length.
+    counters: tuple[Node, ...]
+
+
 @dataclass(frozen=True)
 class Sieve:
     """Leaves out the turns of a scatter whose position is in another thread's range."""
@@ -140,6 +148,8 @@ class For:
     step: int = 1  # If more, it goes over the first turns of tiles.
     likely_widths: tuple[int, ...] = ()  # A strip of so many lanes has code of its own.
     sieve: Sieve | None = None
+    is_part: bool = False  # Threads share it, and on a GPU each makes one turn.
+    is_shared: bool = False  # By a team. See teams.py.
 
 
 @dataclass
@@ -157,6 +167,7 @@ class Totals:
 
     variables: list[Node]
     body: "Block"
+    is_shared: bool = False  # Each thread of a team has some of the terms.
 
 
 # The rest is only in the body of a strip.
@@ -200,7 +211,7 @@ class Prefetch:
 
 Instruction = (
     Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
-    | EachLane | Collect | Combine | CheckLanes | Prefetch | Foresee
+    | EachLane | Collect | Combine | CheckLanes | Prefetch | Foresee | Listing
 )  # fmt: skip
 Block = list[Instruction]
 
@@ -236,6 +247,8 @@ def operands_of(instruction: Instruction) -> tuple[Node, ...]:
             return (test,)
         case Store(_, subscripts, value):
             return *subscripts, value
+        case Listing(places, counters):
+            return *(node for place in places for node in place), *counters
         case Prefetch(_, subscripts):
             return subscripts
         case For(_, limits, loose=loose, bounds=bounds):

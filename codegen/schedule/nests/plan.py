@@ -1,6 +1,6 @@
 """Takes a system through the passes, to a plan for the CPU and one for a GPU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -11,7 +11,8 @@ from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify
 from ..trimming import with_loops_trimmed
 from .admission import is_too_large, may_fail
-from .fusion import Item, fuse
+from .fusion import fuse
+from .gpu_scatters import lay_out_scatter
 from .hoisting import hoist_totals
 from .instructions import Block, Fault, Store, everything_in, operands_of
 from .lanes import choose_lanes
@@ -26,7 +27,6 @@ from .totals import ValuesWithTotals
 class Plan:
     system: System
     storage: Mapping[str, Storage]  # Of the locals.
-    trees: Sequence[Sequence[Item]]  # Of each stage, its loops around its equations.
     stages: tuple[Stage, ...]
 
     @cached_property
@@ -73,5 +73,8 @@ def _plan(
 ) -> Plan:
     trees = fuse(system, lanes, for_gpu=for_gpu)
     trees = trees if for_gpu else [[tiled(system, item) for item in tree] for tree in trees]
-    stages = tuple(lay_out(system, tree, faults, for_gpu=for_gpu) for tree in trees)
-    return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), trees, stages)
+    stages: list[Stage] = []
+    for tree in trees:
+        scatter = lay_out_scatter(system, tree, faults) if for_gpu else []
+        stages += scatter or [lay_out(system, tree, faults, for_gpu=for_gpu)]
+    return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), tuple(stages))

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from itertools import groupby
 
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, Role, System
 from ...ir.indexed.facts import Facts
-from ...ir.indexed.space import name_of
+from ...ir.indexed.space import Space, name_of
 from .access import Access, access_of
 from .effort import Effort, effort_of
 from .fusion import Item, Loop, equations_in
@@ -17,6 +18,7 @@ from .instructions import (
     VECTOR,
     Assign,
     Block,
+    Bound,
     Check,
     Declare,
     Fault,
@@ -28,16 +30,24 @@ from .instructions import (
     Store,
     Tick,
     everything_in,
+    operands_of,
 )
 from .lookahead import add_lookahead
 from .prefetching import add_prefetches, is_worth_sifting
 from .strips import in_strips
+from .teams import Team, share_totals
 from .totals import ValuesWithTotals
 from .values import certain_parts
 from .whole_vectors import add_whole_vectors
 from .widths import add_likely_widths
 
 _WORTH_WRITING_TWICE = 32  # Up to this weight, a pass through an array would cost more.
+
+
+class PartKind(Enum):
+    LOOP = auto()
+    TARGET = auto()  # An axis of a scatter's target. A thread makes the updates to its own range.
+    LISTED = auto()  # A counter that a GPU reads from the sorted list of those updates.
 
 
 @dataclass(frozen=True)
@@ -47,45 +57,47 @@ class Part:
     length: Node
     begin: Node
     end: Node
+    counter: Node | None = None
     step: int = 1
-    is_of_target: bool = False  # Each thread goes through all the updates, and makes its own.
+    kind: PartKind = PartKind.LOOP
+
+    def holds(self, space: Space, least: Node, greatest: Node) -> list[Node]:
+        """Tests that it has some position between those two."""
+        is_from_begin = space.compare("less_equal", self.begin, greatest)
+        return [is_from_begin, space.compare("less", least, self.end)]
 
 
 @dataclass(frozen=True)
 class Stage:
     targets: tuple[str, ...]
+    tree: Sequence[Item]  # Its loops around its equations.
     parts: tuple[Part, ...]  # The CPU shares the first, and a GPU's neighbours differ in the last.
     body: Block
     doubts: tuple[Check | Refuse, ...]
     effort: Effort
+    team: Team = Team()
+    lists: str = ""  # "one" or "many" for each thread, if it lists the next stage's updates.
 
 
 def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_gpu: bool) -> Stage:
     """It adds to `faults`."""
     equations = [*equations_in(*items)]
-    writer = _Writer(system, faults, for_gpu, equations[0] if len(equations) == 1 else None)
-    writer.items(items, list(writer.sources))
+    only = equations[0] if len(equations) == 1 else None
+    stage = (StageWriter if for_gpu else _CpuWriter)(system, faults, only).stage_of(items)
+    if for_gpu:
+        counters = [part.counter for part in stage.parts if part.counter]
+        return replace(stage, team=share_totals(system, stage.body, counters))
     for tune in add_prefetches, add_lookahead, add_whole_vectors, add_likely_widths:
-        tune(system, writer.scopes.current.block)
-    parts = sorted(writer.parts, key=lambda part: (part.step > 1, part.is_of_target != for_gpu))
-    return Stage(
-        tuple(dict.fromkeys(equation.target for equation in equations)),
-        tuple(parts),
-        writer.scopes.current.block,
-        tuple(writer.values.doubts),
-        effort_of(system, equations),
-    )
+        tune(system, stage.body)
+    return stage
 
 
-class _Writer:
+class StageWriter:
     """A list of `flags` says of some gradients that a call wants one of them."""
 
-    def __init__(
-        self, system: System, faults: list[Fault], for_gpu: bool, only: Equation | None
-    ) -> None:
+    def __init__(self, system: System, faults: list[Fault], only: Equation | None) -> None:
         self.system = system
         self.space = system.space
-        self.for_gpu = for_gpu
         self.only = only  # The stage's equation, if it has no other.
         self.values = ValuesWithTotals(Facts(system), faults)
         self.scopes = self.values.scopes
@@ -94,6 +106,29 @@ class _Writer:
         outputs = system.of_role(Role.OUTPUT)
         self.sources = {t.is_wanted: system.needed_for([t.name]) for t in outputs if t.is_wanted}
         self.fixed_tests = self._fixed_tests(only) if only else []
+
+    def stage_of(self, items: Sequence[Item]) -> Stage:
+        equations = [*equations_in(*items)]
+        self.items(items, list(self.sources))
+        return Stage(
+            tuple(dict.fromkeys(equation.target for equation in equations)),
+            items,
+            tuple(self.ordered_parts()),
+            self.scopes.current.block,
+            tuple(self.values.doubts),
+            effort_of(self.system, equations),
+        )
+
+    def ordered_parts(self) -> list[Part]:
+        return self.parts
+
+    def own_tests(self, equation: Equation) -> list[Node]:
+        """That an update is this thread's to make."""
+        return []
+
+    def bounds_of(self, counter: Node) -> tuple[Bound, ...]:
+        """Outside them, a loop has no such update."""
+        return ()
 
     def _flags_of(self, *names: str) -> list[Node]:
         """Of the gradients that need any of these tensors."""
@@ -123,7 +158,7 @@ class _Writer:
         tests += self.fixed_tests if len(self.scopes.open) == 1 else []
 
         def write(_: object = None) -> None:
-            self._loop(item, flags) if isinstance(item, Loop) else self._equation(item)
+            self._loop(item, flags) if isinstance(item, Loop) else self.write_equation(item)
 
         self.values.branch(tests, write) if tests else write()
 
@@ -160,17 +195,18 @@ class _Writer:
 
     # Loops
 
-    def _part(self, name: str, length: Node) -> Part:
+    def part(self, name: str, length: Node, counter: Node | None = None) -> Part:
         begin, end = (self.space.graph.attribute(INT64, f"{name}#{n}") for n in ("begin", "end"))
-        return Part(length, begin, end)
+        return Part(length, begin, end, counter)
 
     def _loop(self, item: Loop, flags: list[Node]) -> None:
         counter, scopes = item.counter, self.scopes
         low, high = counter.inputs
-        part = self._part(counter.label, high) if item.is_parallel else None
+        part = self.part(counter.label, high, counter) if item.is_parallel else None
         limits = Limits((part.begin,), (part.end,)) if part else Limits((low,), (high,))
-        loop = For(counter, limits, is_reversed=item.is_reversed, width=item.width)
-        self.values.need(*limits.nodes)
+        loop = For(counter, limits, is_reversed=item.is_reversed, width=item.width, is_part=bool(part))
+        loop.bounds = () if part else self.bounds_of(counter)
+        self.values.need(*operands_of(loop))
         if part and item.tile > 1:
             return self._tiles(item, part, flags)
         carried = self._carried(item)
@@ -232,7 +268,7 @@ class _Writer:
 
     # Stores
 
-    def _equation(self, equation: Equation) -> None:
+    def write_equation(self, equation: Equation) -> None:
         values, space = self.values, self.space
 
         def is_harmless(test: Node) -> bool:
@@ -245,33 +281,17 @@ class _Writer:
             values.need(*equation.subscripts)
             values.check(equation.target, equation.subscripts)
             value = space.filtered("sum", test, equation.value)
-            if tests := self._is_own(equation):
+            if tests := self.own_tests(equation):
                 values.branch(tests, lambda _: self._store(equation, value))
             else:
                 self._store(equation, value)
 
-        tests = [
-            test for test in space.conjuncts(equation.condition) if test not in self.fixed_tests
-        ]
-        values.filtering(tests, is_harmless, write)
+        values.filtering(self.varying_tests(equation), is_harmless, write)
         values.unwritten.remove(equation.target)
 
-    def _is_own(self, equation: Equation) -> list[Node]:
-        """Threads share a scatter by ranges of its target, which keeps the order of its updates."""
-        space, shape = self.space, self.system.tensors[equation.target].shape
-        for position, length in zip(equation.subscripts, shape, strict=True):
-            if position.action is Action.COUNTER or not space.free(position):
-                continue
-            moves_rows = self.scopes.current.lanes and not self.scopes.varies(position)
-            if not self.only or not (self.for_gpu or moves_rows):
-                break
-            self.parts.append(part := replace(self._part("own", length), is_of_target=True))
-            is_from_begin = space.compare("less_equal", part.begin, position)
-            tests = [is_from_begin, space.compare("less", position, part.end)]
-            if not self.for_gpu:
-                self.sieve = Sieve(position, length, part.begin, part.end, space.all_of(tests))
-            return tests
-        return []
+    def varying_tests(self, equation: Equation) -> list[Node]:
+        tests = self.space.conjuncts(equation.condition)
+        return [test for test in tests if test not in self.fixed_tests]
 
     def _store(self, equation: Equation, value: Node) -> None:
         values, shared = self.values, self.system.tensors[equation.target].is_shared
@@ -291,6 +311,25 @@ class _Writer:
             store(value, equation.update)
         else:
             values.each_side(value, add_or_store)
+
+
+class _CpuWriter(StageWriter):
+    def ordered_parts(self) -> list[Part]:
+        return sorted(self.parts, key=lambda part: (part.step > 1, part.kind is PartKind.TARGET))
+
+    def own_tests(self, equation: Equation) -> list[Node]:
+        """Threads share a scatter by ranges of its target, which keeps the order of its updates."""
+        space, shape = self.space, self.system.tensors[equation.target].shape
+        for position, length in zip(equation.subscripts, shape, strict=True):
+            if position.action is Action.COUNTER or not space.free(position):
+                continue
+            if not self.only or not self.scopes.current.lanes or self.scopes.varies(position):
+                break
+            self.parts.append(part := replace(self.part("own", length), kind=PartKind.TARGET))
+            tests = part.holds(space, position, position)
+            self.sieve = Sieve(position, length, part.begin, part.end, space.all_of(tests))
+            return tests
+        return []
 
 
 def _counts_by_strip(body: Block) -> bool:

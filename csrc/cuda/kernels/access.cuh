@@ -41,6 +41,11 @@ struct Access {
   static constexpr int widest = widest_of<Types...>();
   static constexpr int width = vector_width;
   static constexpr bool aligned = is_aligned;
+
+  static OPWEAVE_INLINE int size_of(int slot) {
+    constexpr int sizes[] = {sizeof(Types)...};
+    return sizes[slot];
+  }
 };
 
 // Byte offsets into the first `slot_count` slots, and how many of a vector's elements exist.
@@ -95,8 +100,9 @@ OPWEAVE_INLINE Position<Index, slot_count> advance(Position<Index, slot_count> p
                                                    Index index, int first, int rank,
                                                    const Geometry& geometry, const Slot* slots) {
   const Index vector = step(position, index, first, rank == 1, geometry, slots);
+  if (rank > 1) step(position, index, first + 1, rank == 2, geometry, slots);
 #pragma unroll 1
-  for (int i = 1; i < rank; ++i) step(position, index, first + i, i + 1 == rank, geometry, slots);
+  for (int i = 2; i < rank; ++i) step(position, index, first + i, i + 1 == rank, geometry, slots);
   if constexpr (width > 1) {
     int room = width;
     if (may_peel && geometry.peeling.is_on) {
@@ -167,54 +173,71 @@ OPWEAVE_INLINE void write(char* address, const Vector<T, width>& vector) {
   }
 }
 
-// A vector of an input along `dimension`, converted to what the formula takes. Elements past
-// `valid` repeat the first. `plain` promises a whole vector in memory, and so needs no branch.
-// `data` is the slot's, or stands for it.
-template <class Loaded, class Stored, int width, bool aligned, bool plain = false, class Index>
-OPWEAVE_INLINE void load(Loaded* items, const Slot& slot, const char* data, Index offset,
-                         int dimension, int valid) {
-  if constexpr (!plain) {
-    if (slot.data == nullptr) {
+// An element at a time. Those past `distinct` repeat the first.
+template <class T, int width, bool aligned>
+OPWEAVE_INLINE Vector<T, width> read_apart(const char* address, int distinct) {
+  Vector<T, width> vector;
 #pragma unroll
-      for (int i = 0; i < width; ++i) memcpy(items + i, &slot.value, sizeof(Loaded));
-      if constexpr (is_same<Loaded, int64_t>) {  // Of constants, only positions have strides.
-#pragma unroll
-        for (int i = 0; i < width; ++i) {
-          items[i] += (offset + i * (slot.strides[dimension] / width)) / int64_t{sizeof(int64_t)};
-        }
-      }
-      return;
-    }
+  for (int i = 0; i < width; ++i) {
+    vector.at[i] = read<T, 1, aligned>(address + (i < distinct ? i * sizeof(T) : 0)).at[0];
   }
+  return vector;
+}
 
-  const char* address = data + offset;
-  Vector<Stored, width> vector;
-  if constexpr (plain || width == 1) {
-    vector = read<Stored, width, aligned>(address);
-  } else if (valid == width && slot.strides[dimension] != 0 &&
-             starts_vector<Stored, width>(address)) {
-    vector = read<Stored, width, aligned>(address);
-  } else {
-    const int distinct = slot.strides[dimension] != 0 ? valid : 1;
-    vector.at[0] = read<Stored, 1, aligned>(address).at[0];
-#pragma unroll
-    for (int i = 1; i < width; ++i) {
-      vector.at[i] = i < distinct ? read<Stored, 1, aligned>(address + i * sizeof(Stored)).at[0]
-                                  : vector.at[0];
-    }
-  }
+template <class Loaded, class Stored, int width>
+OPWEAVE_INLINE void convert(Loaded* items, const Vector<Stored, width>& vector) {
 #pragma unroll
   for (int i = 0; i < width; ++i) items[i] = math::cast<Loaded>(static_cast<Stored>(vector.at[i]));
+}
+
+template <int width, class Loaded, class Index>
+OPWEAVE_INLINE void load_constant(Loaded* items, const Slot& slot, Index offset, int dimension) {
+#pragma unroll
+  for (int i = 0; i < width; ++i) memcpy(items + i, &slot.value, sizeof(Loaded));
+  if constexpr (is_same<Loaded, int64_t>) {  // Of constants, only positions have strides.
+#pragma unroll
+    for (int i = 0; i < width; ++i) {
+      items[i] += (offset + i * (slot.strides[dimension] / width)) / int64_t{sizeof(int64_t)};
+    }
+  }
+}
+
+// A vector of an input along `dimension`, converted to what the formula takes. `data` is the
+// slot's, or stands for it.
+template <class Loaded, class Stored, int width, bool aligned, class Index>
+OPWEAVE_INLINE void load(Loaded* items, const Slot& slot, const char* data, Index offset,
+                         int dimension, int valid) {
+  if (slot.data == nullptr) return load_constant<width>(items, slot, offset, dimension);
+  const char* address = data + offset;
+  const bool moves = slot.strides[dimension] != 0;
+  const bool is_whole =
+      width == 1 || (valid == width && moves && starts_vector<Stored, width>(address));
+  convert(items, is_whole ? read<Stored, width, aligned>(address)
+                          : read_apart<Stored, width, aligned>(address, moves ? valid : 1));
+}
+
+template <class Stored, int width, class T>
+OPWEAVE_INLINE Vector<Stored, width> converted(const T* items) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Half<Stored> && is_same<T, float> && width > 1) {
+    Vector<uint32_t, width / 2> pairs;
+#pragma unroll
+    for (int i = 0; i < width / 2; ++i)
+      pairs.at[i] = math::to_halves<Stored>(items[2 * i], items[2 * i + 1]);
+    return math::bit_cast<Vector<Stored, width>>(pairs);
+  }
+#endif
+  Vector<Stored, width> vector;
+#pragma unroll
+  for (int i = 0; i < width; ++i) vector.at[i] = math::cast<Stored>(items[i]);
+  return vector;
 }
 
 // Converts and writes the first `valid` items.
 template <class Stored, int width, bool aligned, class T>
 OPWEAVE_INLINE void store(char* address, const T* items, int valid) {
   if (valid == width) {
-    Vector<Stored, width> vector;
-#pragma unroll
-    for (int i = 0; i < width; ++i) vector.at[i] = math::cast<Stored>(items[i]);
-    write<aligned>(address, vector);
+    write<aligned>(address, converted<Stored, width>(items));
   } else if constexpr (width > 1) {
 #pragma unroll
     for (int i = 0; i < width - 1; ++i) {

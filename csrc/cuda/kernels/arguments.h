@@ -9,6 +9,7 @@
 namespace opweave::cuda {
 
 inline constexpr int kBlockThreads = 256;
+inline constexpr int kWidestBlock = 1024;  // For long rows.
 inline constexpr int kWarpThreads = 32;
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kSectorBytes = 32;  // Memory moves in these.
@@ -18,10 +19,43 @@ enum class Form : uint8_t {
   map,
   tiled,    // A map that turns squares of some inputs in shared memory.
   along,    // A row kernel whose neighbouring threads hold elements of one row,
-  kept,     // and the same with rows in shared memory.
+  held,     // the same with whole lines in registers,
+  kept,     // and with a line for each block in shared memory.
   across,   // One whose neighbouring threads hold neighbouring rows,
   shifted,  // and the same with vectors that start anywhere. It stores only results for rows.
 };
+
+// Whether each row lies along one dimension, and is not split.
+constexpr OPWEAVE_INLINE bool is_line(Form form) { return form == Form::held || form == Form::kept; }
+
+// How a line divides into vectors.
+enum class Fit : uint8_t {
+  ragged,
+  whole,  // None is partial,
+  exact,  // and each thread holds equally many.
+};
+
+// What a kernel knows of its lines when it is compiled. Each fact saves work for every vector.
+struct Lines {
+  int threads = kBlockThreads;
+  int blocks = 1;  // That must fit a multiprocessor. Or code for rare rows would take its registers.
+  int vectors = 0;  // That a thread holds. Unless the fit is ragged, it has all but the last.
+  Fit fit = Fit::ragged;
+  uint32_t dense_slots = 0;  // A bit for each whose whole vectors are aligned and have no gaps.
+};
+
+// More fill the registers with one vector each, and with several would take minutes to compile.
+inline constexpr int kFewTensors = 20;
+
+// What a thread of a row kernel takes at once. More would cost more in registers than they gain.
+constexpr OPWEAVE_INLINE int tile_items(int tensors, int width) {
+  return tensors > kFewTensors ? width : width < 4 ? kTileVectors * width : 16;
+}
+
+// Single elements leave too few bytes under way, so a thread of a map then takes several.
+constexpr OPWEAVE_INLINE int map_vectors(int tensors, int width, int widest) {
+  return width == 1 && widest < kVectorBytes && tensors <= kFewTensors / 2 ? kTileVectors : 1;
+}
 
 // A map uses all the dimensions. A row kernel keeps the first half and reduces the second.
 inline constexpr int kRank = 8;
@@ -86,16 +120,9 @@ constexpr OPWEAVE_INLINE int room_for_square(int widest) {
   return square_side(widest) * square_pitch(square_side(widest), widest);
 }
 
-// Whether the lanes that share such a row would leave parts of sectors to other requests. Where
-// such rows follow each other in memory, a block copies its own as one run, with only two edges.
-constexpr OPWEAVE_INLINE bool is_ragged(int64_t row_bytes) {
-  return row_bytes != kVectorBytes && (row_bytes % kSectorBytes != 0 || row_bytes < 128);
-}
-
-// Shared memory for copies of rows. A run lies there as far from a sector's start as in memory.
-constexpr OPWEAVE_INLINE int64_t room_for_rows(int64_t row_bytes, int rows, bool are_one_run) {
-  const int64_t run = are_one_run ? rows * row_bytes : row_bytes;
-  return (are_one_run ? 1 : rows) * ((run + 2 * kSectorBytes - 1) / kSectorBytes * kSectorBytes);
+// Shared memory for the copy of a row, which lies as far from a sector's start as in memory.
+constexpr OPWEAVE_INLINE int64_t room_for_row(int64_t bytes) {
+  return (bytes + 2 * kSectorBytes - 1) / kSectorBytes * kSectorBytes;
 }
 
 struct alignas(Slot) Geometry {

@@ -29,13 +29,16 @@ OPWEAVE_INLINE T from_next_thread(T value) {
   return by_words(value, [](uint32_t word) { return __shfl_down_sync(0xffffffffu, word, 1); });
 }
 
-// The value of the thread whose index differs in the bit `distance`.
+// These give the value of the thread whose index differs in the bit `distance`.
+
+template <class T>
+OPWEAVE_INLINE T exchange_in_warp(T value, int distance, uint32_t mask = 0xffffffffu) {
+  return by_words(value, [&](uint32_t word) { return __shfl_xor_sync(mask, word, distance); });
+}
+
 template <class T>
 OPWEAVE_INLINE T exchange(T value, int distance) {
-  if (distance < kWarpThreads) {
-    return by_words(value,
-                    [&](uint32_t word) { return __shfl_xor_sync(0xffffffffu, word, distance); });
-  }
+  if (distance < kWarpThreads) return exchange_in_warp(value, distance);
   T* values = reinterpret_cast<T*>(shared_room<kBlockThreads * sizeof(T)>());
   values[threadIdx.x] = value;
   __syncthreads();
@@ -63,6 +66,7 @@ struct Lanes {
   int count;
   int spacing;  // Between the thread indices of neighbouring lanes.
   int own;
+  uint32_t mask = 0xffffffffu;  // Fewer, if the warp's other threads do not call `fold_neighbours`.
 
   // Gives every lane the totals of all, with the same bits in each.
   template <class Reduction, int rows>
@@ -75,6 +79,34 @@ struct Lanes {
         totals[row] = Reduction::combine(own & bit ? other : mine, own & bit ? mine : other);
       }
     }
+  }
+
+  // The same for lanes that are neighbours, in a block of any size.
+  template <class Reduction, class Total>
+  OPWEAVE_INLINE Total fold_neighbours(Total total) const {
+    total = fold_in_warp<Reduction>(total, count);
+    if (count <= kWarpThreads) return total;
+    Total* of_warps = reinterpret_cast<Total*>(shared_room<kBlockThreads * sizeof(Total)>());
+    const int warps = count / kWarpThreads, warp = threadIdx.x / kWarpThreads;
+    if (threadIdx.x % kWarpThreads == 0) of_warps[warp] = total;
+    __syncthreads();
+    total = of_warps[(warp & -warps) + (own & (warps - 1))];
+    __syncthreads();
+    return fold_in_warp<Reduction>(total, warps);
+  }
+
+  // Among each `group` of neighbours, or the whole warp if that is less.
+  template <class Reduction, class Total>
+  OPWEAVE_INLINE Total fold_in_warp(Total total, int group) const {
+#pragma unroll
+    for (int bit = 1; bit < kWarpThreads; bit *= 2) {
+      if (bit >= group) break;
+      const Total other = exchange_in_warp(total, bit, mask);
+      // Real numbers commute to the bit, which saves putting the two in order.
+      const bool is_second = !Float<Total> && (own & bit);
+      total = Reduction::combine(is_second ? other : total, is_second ? total : other);
+    }
+    return total;
   }
 
   // Returns `carry` with the earlier lanes' totals, and then adds every lane's to `carry`.

@@ -1,4 +1,4 @@
-// The elementwise kernel: a vector for each thread. With a width of one it takes any strides.
+// The elementwise kernel: a vector for each thread, or a few single elements with any strides.
 #pragma once
 
 #include "cuda/kernels/formula.cuh"
@@ -44,13 +44,29 @@ OPWEAVE_INLINE void store_output(const Slot* slots, const Place& place, const Re
   }
 }
 
-template <class Access, class Formula, class Place, int... operands, int... outputs>
-OPWEAVE_INLINE void map_vector(const Formula& formula, const Slot* slots, const Place& place,
-                               Indices<operands...>, Indices<outputs...>) {
+template <int operand, class Access, class Types, class Place, int count>
+OPWEAVE_INLINE auto load_each(const Slot* slots, const Place (&places)[count]) {
+  Items<Items<typename Types::template Loaded<operand>, Access::width>, count> vectors;
+#pragma unroll
+  for (int i = 0; i < count; ++i) vectors[i] = load_operand<operand, Access, Types>(slots, places[i]);
+  return vectors;
+}
+
+template <class Access, class Formula, class Place, int count, int... operands, int... outputs>
+OPWEAVE_INLINE void map_places(const Formula& formula, const Slot* slots,
+                               const Place (&places)[count], Indices<operands...>,
+                               Indices<outputs...>) {
   using Types = Traits<typename Formula::Signature>;
-  typename Types::Result results[Access::width];
-  compute<Access::width>(formula, results, load_operand<operands, Access, Types>(slots, place)...);
-  (store_output<outputs, Access>(slots, place, results), ...);
+  const auto finish = [&](const auto&... loaded) {
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      if (i > 0 && places[i].valid == 0) return;
+      typename Types::Result results[Access::width];
+      compute<Access::width>(formula, results, loaded[i]...);
+      (store_output<outputs, Access>(slots, places[i], results), ...);
+    }
+  };
+  finish(load_each<operands, Access, Types>(slots, places)...);
 }
 
 template <class Formula, class Access>
@@ -58,16 +74,25 @@ __global__ void __launch_bounds__(kBlockThreads)
     map_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
   using Index = typename Access::Index;
   using Types = Traits<typename Formula::Signature>;
+  constexpr int kEach = map_vectors(Access::tensors, Access::width, Access::widest);
   const Range& results = arguments.geometry.results;
-  const Index index =
-      static_cast<Index>(blockIdx.x) * kBlockThreads + static_cast<Index>(threadIdx.x);
-  if (index >= static_cast<Index>(results.count)) return;
+  const Index count = static_cast<Index>(results.count);
+  const Index first =
+      static_cast<Index>(blockIdx.x) * (kEach * kBlockThreads) + static_cast<Index>(threadIdx.x);
+  if (first >= count) return;
 
-  const Position<Index, Access::tensors> origin{{}, Access::width};
-  const auto place = advance<Access::width, true>(origin, index, 0, results.rank,
-                                                  arguments.geometry, arguments.slots());
-  if (place.valid == 0) return;
-  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots(), place,
+  // Past the end, a thread loads its first element again.
+  Position<Index, Access::tensors> places[kEach];
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) {
+    const Index index = first + i * kBlockThreads;
+    places[i] = advance<Access::width, true>(Position<Index, Access::tensors>{{}, Access::width},
+                                             index < count ? index : first, 0, results.rank,
+                                             arguments.geometry, arguments.slots());
+    if (index >= count) places[i].valid = 0;
+  }
+  if (places[0].valid == 0) return;
+  map_places<Access>(functor<Formula, Access>(arguments), arguments.slots(), places,
                      IndicesBelow<Types::operands>(), IndicesBelow<Types::outputs>());
 }
 

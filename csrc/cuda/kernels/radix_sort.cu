@@ -63,7 +63,13 @@ __global__ void __launch_bounds__(kBlockThreads)
 // How many elements of the warp had this digit before. The whole warp calls it together, and a
 // thread with no element gives kDigits.
 OPWEAVE_INLINE int take_rank(uint16_t (&seen)[kDigits], int digit) {
-  const unsigned alike = __match_any_sync(0xffffffffu, digit);
+  // A vote for each bit takes far less time than the instruction that matches whole values.
+  unsigned alike = 0xffffffffu;
+#pragma unroll
+  for (int bit = 1; bit <= kDigits; bit *= 2) {
+    const unsigned have_it = __ballot_sync(0xffffffffu, digit & bit);
+    alike &= digit & bit ? have_it : ~have_it;
+  }
   const int in_earlier_lanes = __popc(alike & ((1u << threadIdx.x % kWarpThreads) - 1));
   const int in_earlier_items = digit < kDigits ? seen[digit] : 0;
   __syncwarp();

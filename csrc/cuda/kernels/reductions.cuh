@@ -76,26 +76,13 @@ class Fold {
     for (Total& total : totals_.at) total = Reduction::identity();
   }
 
-  // Combines the tile's items in pairs first, which keeps long sums accurate.
   template <class T, int count>
   OPWEAVE_INLINE void add(const Tile<Rows>& tile, const Items<T, count>& values) {
-    Total terms[Rows::kItems];
     if constexpr (HasPosition<Total>) {
-      const auto positions = tile.positions();
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) terms[i] = {values[i], positions[i]};
+      add_candidates(tile, values);
     } else {
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) terms[i] = term_of<Reduction>(values[i]);
+      add_terms(tile, values);
     }
-    if (!tile.is_whole()) {
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        if (!tile.has(i)) terms[i] = Reduction::identity();
-      }
-    }
-    halve<Rows::kItems>(terms);
-    include(terms);
   }
 
   // Ends the pass, whose last stage is `stage`.
@@ -106,12 +93,17 @@ class Fold {
       if (split.stage > stage) totals_ = subtotals_[split.spans];
       if (split.stage != stage) return;
       if (split.merges) {
+#pragma unroll 8
         for (int64_t span = lanes.own; span < split.spans; span += lanes.count) {
           include(subtotals_[span].at);
         }
       }
     }
-    lanes.fold<Reduction, kRows>(totals_.at);
+    if constexpr (Rows::kAlong) {
+      totals_[0] = lanes.fold_neighbours<Reduction>(totals_[0]);
+    } else {
+      lanes.fold<Reduction, kRows>(totals_.at);
+    }
     if (rows_.is_split() && rows_.leads()) {
       subtotals_[split.merges ? split.spans : rows_.span()] = totals_;
     }
@@ -125,14 +117,44 @@ class Fold {
   }
 
  private:
-  template <int count>
-  static OPWEAVE_INLINE void halve(Total* terms) {
-    if constexpr (count > kRows) {
+  // Combines them in pairs first, which keeps long sums accurate.
+  template <class Values>
+  OPWEAVE_INLINE void add_terms(const Tile<Rows>& tile, const Values& values) {
+    Total terms[Rows::kItems];
 #pragma unroll
-      for (int i = 0; i < count / 2; ++i) {
-        terms[i] = Reduction::combine(terms[i], terms[i + count / 2]);
+    for (int i = 0; i < Rows::kItems; ++i) terms[i] = term_of<Reduction>(values[i]);
+    if (!tile.is_whole()) {
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        if (!tile.has(i)) terms[i] = Reduction::identity();
       }
-      halve<count / 2>(terms);
+    }
+    // Neighbours first, so that the order does not depend on how many items a tile has room for.
+#pragma unroll
+    for (int gap = kRows; gap < Rows::kItems; gap *= 2) {
+#pragma unroll
+      for (int i = 0; i + gap < Rows::kItems; ++i) {
+        if (i % (2 * gap) < kRows) terms[i] = Reduction::combine(terms[i], terms[i + gap]);
+      }
+    }
+    include(terms);
+  }
+
+  // A row's items come in the order of their positions, so only the winner's is worked out.
+  template <class Values>
+  OPWEAVE_INLINE void add_candidates(const Tile<Rows>& tile, const Values& values) {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      auto best = values[row];
+      int winner = row;
+#pragma unroll
+      for (int i = row + kRows; i < Rows::kItems; i += kRows) {
+        const bool wins = Reduction::beats(values[i], best) & tile.has(i);
+        best = wins ? values[i] : best;
+        winner = wins ? i : winner;
+      }
+      if (!tile.has(row)) continue;
+      totals_[row] = Reduction::combine(totals_[row], {best, tile.position_of(winner)});
     }
   }
 

@@ -11,11 +11,11 @@
 
 namespace opweave::cuda {
 
-template <class Formula, class AccessType, Form form>
+template <class Formula, class AccessType, Form form, Lines lines>
 class Rows {
   // Then neighbouring threads and the items of a vector hold elements of one row. Otherwise they
   // hold one element each of neighbouring rows.
-  static constexpr bool along = form == Form::along || form == Form::kept;
+  static constexpr bool along = form == Form::along || is_line(form);
 
  public:
   using Access = AccessType;
@@ -24,35 +24,36 @@ class Rows {
   using Types = Traits<typename Formula::Signature>;
 
   static constexpr Form kForm = form;
+  static constexpr Fit kFit = lines.fit;
   static constexpr bool kAlong = along;
   static constexpr bool kScans = requires { Formula::kScans; };
   static constexpr int kVectorised = along ? kHalfRank : 0;
   static constexpr int kRows = along ? 1 : Access::width;
-  // More than sixteen items at once would cost more in registers than they gain. Many tensors
-  // fill the registers with one vector each, and with more would take minutes to compile.
-  static constexpr int kItems = Access::tensors > 20 ? Access::width
-                                : Access::width < 4  ? kTileVectors * Access::width
-                                                     : 16;
+  static constexpr int kTileItems = tile_items(Access::tensors, Access::width);
+  // The many threads of a kept row have half the registers.
+  static constexpr int kItems = form == Form::held ? lines.vectors * Access::width
+                                : form == Form::kept && kTileItems > Access::width ? kTileItems / 2
+                                                                                   : kTileItems;
 
   OPWEAVE_INLINE explicit Rows(const Parameter<Formula, Access>& arguments)
-      : arguments_(arguments), span_(blockIdx.x / arguments.geometry.row_blocks) {
+      : arguments_(arguments), span_(is_split() ? blockIdx.x / geometry().row_blocks : 0) {
     const int thread = threadIdx.x;
-    const int lanes = geometry().lanes;
-    const int groups = kBlockThreads / lanes;
-    lanes_ = along ? Lanes{lanes, 1, thread % lanes} : Lanes{lanes, groups, thread / groups};
-    const int group = along ? thread / lanes : thread % groups;
-    index_ = static_cast<Index>(blockIdx.x % geometry().row_blocks) * groups + group;
+    constexpr int threads = lines.threads;
+    const int lanes = threads > kBlockThreads ? threads : geometry().lanes;
+    const int groups = divided(threads, lanes);
+    lanes_ = along ? Lanes{lanes, 1, thread & (lanes - 1)}
+                   : Lanes{lanes, groups, divided(thread, groups)};
+    const int group = along ? divided(thread, lanes) : thread & (groups - 1);
+    index_ = (static_cast<Index>(blockIdx.x) - span_ * geometry().row_blocks) * groups + group;
 
     // Threads past the last row stay, because every thread must reach the exchanges.
     exist_ = index_ < static_cast<Index>(geometry().results.count);
     if (!exist_) index_ = 0;
     start_ = advance<kRows, false>(Place{{}, Access::width}, index_, 0, geometry().results.rank,
                                    geometry(), arguments.slots());
-    if constexpr (form == Form::kept) keep_rows(group, IndicesBelow<Access::tensors>());
-  }
-
-  OPWEAVE_INLINE void finish() const {
-    if constexpr (form == Form::kept) deliver_rows(IndicesBelow<Types::outputs>());
+    if (is_line(form) && kFit == Fit::ragged && Access::width > 1 && geometry().peeling.is_on)
+      skew_ = skew_of<Access::width>(start_, geometry().peeling, arguments.slots());
+    if constexpr (form == Form::kept) keep_row(IndicesBelow<Access::tensors>());
   }
 
   // A pass declares its folds and new scans, loops over its tiles, and then calls `end_pass`.
@@ -67,6 +68,7 @@ class Rows {
   }
 
   OPWEAVE_INLINE Tile<Rows> begin_pass() const {
+    if constexpr (is_line(form)) return {*this, 0, Index(geometry().elements.count), true};
     const Split& split = geometry().split;
     const bool is_due =
         !is_split() || (!split.merges && first_stage_ <= split.stage && split.stage <= stage_);
@@ -96,7 +98,8 @@ class Rows {
 #pragma unroll
     for (int row = 0; row < kRows; ++row) has_rare |= has(row) && is_rare[row];
     exist_ = has_rare;
-    return __syncthreads_or(has_rare);
+    held_ = {};  // Reading them again is rare, and costs other rows no registers.
+    return __builtin_expect(__syncthreads_or(has_rare), 0);
   }
 
   // An operand with one value for each row.
@@ -158,12 +161,17 @@ class Rows {
   OPWEAVE_INLINE Index span() const { return span_; }
   OPWEAVE_INLINE bool exist() const { return exist_; }
   OPWEAVE_INLINE bool leads() const { return exist_ && lanes_.own == 0; }
-  OPWEAVE_INLINE bool is_split() const { return geometry().split.subtotals != nullptr; }
+  OPWEAVE_INLINE bool is_split() const { return !is_line(form) && geometry().split.subtotals; }
 
   template <bool may_peel = along && !kScans>
   OPWEAVE_INLINE Place place_of(Index vector) const {
+    if constexpr (is_line(form)) return place_in_line(vector, may_peel ? skew_ : 0);
     return advance<along ? Access::width : 1, may_peel>(
         start_, vector, kHalfRank, geometry().elements.rank, geometry(), arguments_.slots());
+  }
+
+  static OPWEAVE_INLINE bool is_dense(int number) {
+    return number < kFewTensors && (lines.dense_slots >> number & 1);
   }
 
   OPWEAVE_INLINE Index vector_in_line() const {
@@ -173,72 +181,56 @@ class Rows {
 
   // What the slot's offsets count from.
   template <int number>
-  OPWEAVE_INLINE char* data_of() const {
+  OPWEAVE_INLINE const char* data_of() const {
     if constexpr (form == Form::kept) return kept_data_[number];
     return slot(number).data;
   }
 
+  template <int operand>
+  OPWEAVE_INLINE auto& held() const {
+    using Values = Items<typename Types::template Loaded<operand>, kItems>;
+    return static_cast<HeldOperand<operand, Values>&>(held_);
+  }
+
  private:
-  // Bytes of a slot, as an offset and a count.
-  struct Run {
-    int64_t offset;
-    int bytes;
-  };
-
-  static OPWEAVE_INLINE Lanes whole_block() {
-    return {kBlockThreads, 1, static_cast<int>(threadIdx.x)};
+  static OPWEAVE_INLINE int divided(int number, int power_of_two) {
+    return number >> __popc(power_of_two - 1);
   }
 
-  OPWEAVE_INLINE int row_bytes(int number) const {
-    return geometry().row_length * (slot(number).strides[kVectorised] / Access::width);
-  }
-
-  // All the block's rows, if they follow each other.
-  OPWEAVE_INLINE Run run_of_block(int number) const {
-    const int groups = kBlockThreads / lanes_.count, bytes = row_bytes(number);
-    const int64_t first = int64_t{blockIdx.x} * groups;
-    const int rows = math::minimum<int64_t>(geometry().results.count - first, groups);
-    return {first * bytes, rows * bytes};
+  // What `advance` would give, with less work for each vector.
+  OPWEAVE_INLINE Place place_in_line(Index vector, int skew) const {
+    constexpr int width = Access::width;
+    Place place = start_;
+    place.peeled = vector == 0 ? 0 : skew;
+    const Index first = vector * width - place.peeled;
+#pragma unroll
+    for (int number = 0; number < Access::tensors; ++number) {
+      place.offsets[number] += first * item_stride(number);
+    }
+    const Index length = static_cast<Index>(geometry().row_length);
+    const Index end = math::minimum<Index>(vector * width + width - skew, length);
+    place.valid = width == 1 || kFit != Fit::ragged ? width : math::maximum<Index>(end - first, 0);
+    return place;
   }
 
   template <int... numbers>
-  OPWEAVE_INLINE void keep_rows(int group, Indices<numbers...>) {
+  OPWEAVE_INLINE void keep_row(Indices<numbers...>) {
     char* room = dynamic_shared;
-    (keep<numbers>(room, group), ...);
+    (keep<numbers>(room), ...);
     __syncthreads();
   }
 
-  // A slot that the launcher chose takes room for all the block's rows.
+  // The launcher chooses only inputs.
   template <int number>
-  OPWEAVE_INLINE void keep(char*& room, int group) {
-    char* data = kept_data_[number] = slot(number).data;
-    if (!is_shared(geometry(), number)) return;
-    const int bytes = row_bytes(number);
-    const bool are_one_run =
-        is_ragged(bytes) && geometry().results.rank == 1 && slot(number).strides[0] == bytes;
-    const Run run =
-        are_one_run ? run_of_block(number) : Run{start_.offsets[number], exist_ * bytes};
-    const char* source = data + run.offset;
-    char* copy =
-        place_for_copy(room + (are_one_run ? 0 : room_for_rows(bytes, group, false)), source);
-    if (number >= Types::outputs) {
-      copy_run(copy, source, source, run.bytes, are_one_run ? whole_block() : lanes_);
-    }
-    kept_data_[number] = copy - run.offset;
-    room += room_for_rows(bytes, kBlockThreads / lanes_.count, are_one_run);
-  }
-
-  // The launcher chooses an output only if its rows are one run.
-  template <int... outputs>
-  OPWEAVE_INLINE void deliver_rows(Indices<outputs...>) const {
-    if ((is_shared(geometry(), outputs) || ...)) __syncthreads();
-    const auto deliver = [&](int number, const char* kept) {
-      if (!is_shared(geometry(), number)) return;
-      const Run run = run_of_block(number);
-      char* target = slot(number).data + run.offset;
-      copy_run(target, kept + run.offset, target, run.bytes, whole_block());
-    };
-    (deliver(outputs, kept_data_[outputs]), ...);
+  OPWEAVE_INLINE void keep(char*& room) {
+    kept_data_[number] = slot(number).data;
+    if (number < Types::outputs || !is_shared(geometry(), number)) return;
+    const int bytes = geometry().row_length * item_stride(number);
+    const char* row = slot(number).data + start_.offsets[number];
+    char* copy = place_for_copy(room, row);
+    copy_row(copy, row, bytes);
+    kept_data_[number] = copy - start_.offsets[number];
+    room += room_for_row(bytes);
   }
 
   OPWEAVE_INLINE bool has(int row) const { return exist_ && row < start_.valid; }
@@ -253,10 +245,14 @@ class Rows {
     return steps;
   }
 
-  // Of one item of the vector at `place`. The items need not be neighbours in memory.
+  // The items of a vector need not be neighbours in memory.
+  OPWEAVE_INLINE Index item_stride(int number) const {
+    if (is_dense(number)) return Access::size_of(number);
+    return static_cast<Index>(slot(number).strides[kVectorised]) / Access::width;
+  }
+
   OPWEAVE_INLINE Index offset_of(int number, const Place& place, int item) const {
-    const int64_t stride = slot(number).strides[kVectorised] / Access::width;
-    return place.offsets[number] + item * static_cast<Index>(stride);
+    return place.offsets[number] + item * item_stride(number);
   }
 
   template <int operand>
@@ -275,7 +271,10 @@ class Rows {
   bool exist_;
   Lanes lanes_;
   Place start_;
-  char* kept_data_[form == Form::kept ? Access::tensors : 1];
+  int skew_ = 0;  // How many elements past a whole vector a peeled line starts.
+  const char* kept_data_[form == Form::kept ? Access::tensors : 1];
+  mutable decltype(held_operands<Types, kItems>(
+      IndicesBelow<form == Form::held ? Types::operands : 0>())) held_;
   // These count what the formula has declared so far, which the compiler works out.
   int reductions_ = 0;
   int first_stage_ = 0;
@@ -288,12 +287,12 @@ using PerRow = Items<T, Rows::kRows>;
 template <class T, class Rows>
 using PerElement = Items<T, Rows::kItems>;
 
-template <class Formula, class Access, Form form>
-__global__ void __launch_bounds__(kBlockThreads)
+template <class Formula, class Access, Form form, int threads = kBlockThreads, int blocks = 1, int vectors = 0,
+          Fit fit = Fit::ragged, uint32_t dense_slots = 0>
+__global__ void __launch_bounds__(threads, is_line(form) ? blocks : 0)
     row_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
-  Rows<Formula, Access, form> rows(arguments);
+  Rows<Formula, Access, form, Lines{threads, blocks, vectors, fit, dense_slots}> rows(arguments);
   functor<Formula, Access>(arguments)(rows);
-  rows.finish();
 }
 
 }  // namespace opweave::cuda

@@ -86,14 +86,18 @@ __global__ void __launch_bounds__(kBlockThreads)
   arguments.counts[own] = count;
 }
 
+// A warp takes a few words, with a thread for each bit, so that it writes neighbours.
 __global__ void __launch_bounds__(kBlockThreads)
     positions_kernel(const __grid_constant__ PositionArguments arguments) {
-  const int64_t own = thread_number();
-  if (own >= arguments.word_count) return;
-  int64_t* next = arguments.positions + arguments.starts[own];
-  int64_t position = own * kMaskWordBits;
-  for (uint32_t word = arguments.words[own]; word != 0; word >>= 1, ++position) {
-    if (word & 1) *next++ = position;
+  static_assert(kMaskWordBits == kWarpThreads);
+  const int64_t first = thread_number() / kWarpThreads * kWordsOfWarp;
+  const int bit = threadIdx.x % kWarpThreads;
+#pragma unroll
+  for (int i = 0; i < kWordsOfWarp; ++i) {
+    const int64_t own = math::minimum(first + i, arguments.word_count - 1);
+    const uint32_t word = __ldg(arguments.words + own);
+    const int64_t place = __ldg(arguments.starts + own) + __popc(word & ((1u << bit) - 1));
+    if (own == first + i && (word >> bit & 1)) arguments.positions[place] = own * kMaskWordBits + bit;
   }
 }
 

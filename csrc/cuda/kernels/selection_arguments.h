@@ -42,6 +42,8 @@ struct PackArguments {
   uint8_t* counts;
 };
 
+inline constexpr int kWordsOfWarp = 8;
+
 struct PositionArguments {
   const uint32_t* words;
   int64_t word_count;

@@ -263,7 +263,7 @@ Tensor from_capsule(py::handle capsule, bool is_writable) {
   return consume<dlpack::Legacy>(capsule, is_writable ? Access::writable : Access::read_only);
 }
 
-std::optional<Tensor> view_on_cpu(py::handle array, py::handle exchange_api) {
+std::optional<Tensor> view_on(Device device, py::handle array, py::handle exchange_api, std::optional<int>& elsewhere) {
   using dlpack::ExchangeApi;
   if (!PyCapsule_IsValid(exchange_api.ptr(), ExchangeApi::kName)) return {};
   const auto& api =
@@ -276,9 +276,15 @@ std::optional<Tensor> view_on_cpu(py::handle array, py::handle exchange_api) {
     return {};
   }
   std::shared_ptr<Storage> storage = storage_owning(managed);
-  if (managed->view.device_type != dlpack::kCpu) return {};
+  const dlpack::View& view = managed->view;
+  const bool is_on_gpu = view.device_type == dlpack::kCuda;
+  if (device.is_cuda() ? !is_on_gpu || view.device_id != device.index()
+                       : view.device_type != dlpack::kCpu) {
+    if (is_on_gpu) elsewhere = view.device_id;
+    return {};
+  }
   try {
-    return tensor_from(managed->view, std::move(storage), Access::read_only);
+    return tensor_from(view, std::move(storage), Access::read_only);
   } catch (const Error&) {
     return {};
   }

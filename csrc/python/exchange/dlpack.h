@@ -22,7 +22,9 @@ Tensor import_dlpack(py::handle producer, bool may_copy, bool may_move);
 Tensor from_capsule(py::handle capsule, bool is_writable);
 py::object to_capsule(const Tensor& tensor);
 
-// Read-only, through the C functions of the array's type. None unless it is plain CPU memory.
-std::optional<Tensor> view_on_cpu(py::handle array, py::handle exchange_api);
+// Read-only, through the C functions of the array's type. None unless it is plain memory on that
+// device. If it is on a GPU instead, `elsewhere` says which.
+std::optional<Tensor> view_on(Device device, py::handle array, py::handle exchange_api,
+                              std::optional<int>& elsewhere);
 
 }  // namespace opweave::python

@@ -6,6 +6,7 @@
 #include "python/calls/casters.h"
 #include "python/calls/gil.h"
 #include "python/exchange/dlpack.h"
+#include "python/exchange/numpy.h"
 #include "python/exchange/pytorch.h"
 
 namespace opweave::python {
@@ -43,9 +44,11 @@ bool is_plain_attribute(py::handle value) {
 }
 
 // The values with a Tensor for each of PyTorch's, or None unless those are real and plain and each
-// of the `obstacles`, which are functions, gives something false.
+// of the `obstacles`, which are functions, gives something false. They must all be on the GPU of
+// that number, as a guest, or for -1 on the CPU. If one is then on a GPU, this gives its number.
 py::object plain_torch_values(const py::tuple& values, const py::frozenset& tensor_types,
-                              py::handle exchange_api, const py::tuple& obstacles) {
+                              py::handle exchange_api, const py::tuple& obstacles, int gpu) {
+  const Device device = gpu < 0 ? Device::cpu() : Device::cuda(gpu);
   for (py::handle obstacle : obstacles) {
     if (PyObject_IsTrue(own(PyObject_CallNoArgs(obstacle.ptr())).ptr())) return py::none();
   }
@@ -58,7 +61,9 @@ py::object plain_torch_values(const py::tuple& values, const py::frozenset& tens
       continue;
     }
     if (!tensor_types.contains(py::type::handle_of(value))) return py::none();
-    std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
+    std::optional<int> elsewhere;
+    std::optional<Tensor> tensor = view_on(device, value, exchange_api, elsewhere);
+    if (elsewhere && gpu < 0) return py::int_(*elsewhere);
     // A complex one may be lazily conjugated, and only the general way conjugates its gradient.
     if (!tensor || kind_of(tensor->dtype()) == Kind::complex) return py::none();
     // Zeros that have no memory are lazy too, but that shows in the second test.
@@ -86,10 +91,11 @@ py::tuple split_imported(const py::tuple& arguments, const py::list& imported) {
 
 // A Tensor, or a sequence of Tensors and Nones, as another library's arrays. Autograd adds in place
 // to what it takes for unshared, so a Tensor that comes twice is one array.
-py::object exported(const py::object& results, py::handle from_capsule) {
+py::object exported(const py::object& results, py::handle from_capsule, py::handle from_gpu_tensor) {
   const auto export_one = [&](py::handle result) {
     const Tensor* tensor = as_tensor(result);
     if (tensor == nullptr) fail(Error::Kind::type, "cannot export ", type_name(result));
+    if (tensor->device().is_cuda()) return from_gpu_tensor(result);
     return own(PyObject_CallOneArg(from_capsule.ptr(), to_capsule(*tensor).ptr()));
   };
   if (as_tensor(results)) return export_one(results);
@@ -110,32 +116,45 @@ py::object exported(const py::object& results, py::handle from_capsule) {
 
 // Device memory that is a Python object of another library.
 struct Block : Storage {
-  explicit Block(py::object given)
-      : data(reinterpret_cast<char*>(given.attr("data_ptr")().cast<uintptr_t>())),
+  Block(py::object given, const Shape& shape, DType dtype)
+      : shape(shape),
+        dtype(dtype),
+        data(reinterpret_cast<char*>(given.attr("data_ptr")().cast<uintptr_t>())),
         object(given.release()),
         hold(foreign_storage([held = object] { held.dec_ref(); })) {}
 
+  Shape shape;
+  DType dtype;
+  mutable bool was_given = false;
   char* data;
   py::handle object;
   std::shared_ptr<Storage> hold;
 };
 
-// Calls `work` as a cuda::Guest. `new_block` takes a number of bytes.
-py::object as_guest(Device device, uintptr_t stream, py::handle new_block, py::handle work) {
+// Calls `work` as a cuda::Guest on the GPU of that number. `new_block` takes a shape and a dtype.
+py::object as_guest(int gpu, uintptr_t stream, py::handle new_block, py::handle work,
+                    const py::args& arguments) {
+  const Device device = Device::cuda(gpu);
   cuda::context_of(device);  // Throws unless it exists.
-  const cuda::Guest guest({device, stream != 0 ? stream : cuda::kLegacyStream}, [&](int64_t bytes) {
+  const auto allocate = [&](const Shape& shape, DType dtype) {
     const py::gil_scoped_acquire gil;
-    const auto block = std::make_shared<Block>(new_block(bytes));
+    const auto block = std::make_shared<Block>(new_block(to_python(shape), dtype_object(dtype)), shape, dtype);
     return Allocation{block, block->data};
-  });
-  return work();
+  };
+  const cuda::Guest guest({device, stream != 0 ? stream : cuda::kLegacyStream}, allocate);
+  return own(PyObject_Call(work.ptr(), arguments.ptr(), nullptr));
 }
 
-// The block that a guest has allocated for it, with its offset and strides in elements, or None.
+// The block that a guest has allocated for it, or None. Unless it is the whole block, as that was
+// asked for, its offset and strides in elements follow.
 py::object place_in_block(const Tensor& tensor) {
   if (!tensor.device().is_cuda()) return py::none();
-  const auto* block = dynamic_cast<const Block*>(cuda::borrowed_storage(tensor));
+  auto* block = dynamic_cast<const Block*>(cuda::borrowed_storage(tensor));
   if (block == nullptr) return py::none();
+  const bool is_whole = tensor.is_contiguous() && tensor.shape() == block->shape &&
+                        tensor.dtype() == block->dtype;
+  // Two results must not be one object.
+  if (is_whole && !std::exchange(block->was_given, true)) return py::make_tuple(block->object);
   const int64_t width = itemsize(tensor.dtype());
   py::list strides;
   // Only a stride that is never used can be negative here.

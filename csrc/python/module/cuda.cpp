@@ -2,6 +2,7 @@
 
 #include "cuda/cublas.h"
 #include "cuda/functions.h"
+#include "cuda/launch.h"
 #include "cuda/retention.h"
 #include "cuda/storage.h"
 #include "python/calls/casters.h"
@@ -50,6 +51,7 @@ void bind_cuda(py::module_& module) {
   module.def("_cuda_set_stream", [](Device device, uintptr_t handle) {
     cuda::set_current_stream({existing(device), handle});
   });
+  module.def("_cuda_swap_large_call", [](int64_t size) { return cuda::large_call.exchange(size); });
   module.def("_cuda_empty_cache", cuda::empty_cache);
   module.def("_cuda_synchronize", [](Device device) { cuda::synchronize(device); });
   module.def("_cuda_synchronize_stream", [](Device device, uintptr_t handle) {

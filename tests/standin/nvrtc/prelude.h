@@ -124,11 +124,17 @@ STANDIN_SHUFFLES(unsigned long long)
 STANDIN_SHUFFLES(float)
 STANDIN_SHUFFLES(double)
 
-inline unsigned __match_any_sync(unsigned mask, int value) {
-  return standin_machine.shuffle(mask, value, standin::kMatchingLanes);
+inline unsigned __ballot_sync(unsigned mask, int predicate) {
+  const unsigned alike = standin_machine.shuffle(mask, predicate != 0, standin::kMatchingLanes);
+  return predicate ? alike : mask & ~alike;
 }
 inline void __syncwarp(unsigned mask = 0xffffffff) {
   standin_machine.shuffle(mask, 0, standin_machine.lane);
+}
+inline void* __cvta_global_to_generic(size_t address) { return reinterpret_cast<void*>(address); }
+template <class T>
+T __ldg(const T* address) {
+  return *address;
 }
 inline int __popc(unsigned bits) {
   bits -= bits >> 1 & 0x55555555;

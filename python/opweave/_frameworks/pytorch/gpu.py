@@ -1,13 +1,15 @@
 """On a GPU, an op works as one of PyTorch's own does: on its stream, and in its memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import torch
 
-from ... import _core
+from ... import _core, _dtypes
+from ..._operation import DType
 
+TORCH_DTYPES = {getattr(_dtypes, name): getattr(torch, name) for name in _dtypes.__all__}
 DEVICE_TYPES = (torch.device, str)  # A call may have a `device` and no tensor.
 Result = TypeVar("Result")
 
@@ -26,19 +28,35 @@ def devices_among(values: Iterable[Any]) -> list[torch.device]:
 def as_guest(values: Iterable[Any], work: Callable[[], Result]) -> Result:
     """No opweave Tensor on one of these values' devices may come into `work`, or out of it."""
     for device in devices_among(values):
-        stream = torch.cuda.current_stream(device).cuda_stream
-        new_block = partial(torch.UntypedStorage, device=device)
-        work = partial(_core._as_guest, str(device), stream, new_block, work)
+        work = partial(visit, device.index, work)
     return work()
 
 
-def on_block(
-    block: Any, offset: int, strides: Sequence[int], shape: Sequence[int], dtype: torch.dtype
-) -> torch.Tensor:
-    """A tensor on the very storage that a guest was given, which `record_stream` then knows."""
-    made = torch.empty(0, dtype=dtype, device=block.device).set_(block, offset, shape, strides)
-    # Another result may have the start of the block, and compiled code counts on alignment.
-    return made.clone() if offset else made
+def visit(gpu: int, work: Callable[..., Result], *arguments: Any) -> Result:
+    """As `as_guest`, on the GPU of that number."""
+    # This is many times quicker than `torch.cuda.current_stream`.
+    stream = torch._C._cuda_getCurrentRawStream(gpu)
+    return _core._as_guest(gpu, stream, _allocator(gpu), work, *arguments)
+
+
+@cache
+def _allocator(gpu: int) -> Callable[[Sequence[int], DType], torch.Tensor]:
+    device = torch.device("cuda", gpu)
+    return lambda shape, dtype: torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=device)
+
+
+def from_tensor(tensor: _core.Tensor) -> Any:
+    """A guest's result lies on the very storage that it was given, which `record_stream` knows."""
+    match _core._place_in_block(tensor):
+        case None:
+            return torch._C._from_dlpack(_core._to_capsule(tensor))
+        case (block,):
+            return block
+        case block, offset, strides:
+            made = block.new_empty(0, dtype=TORCH_DTYPES[tensor.dtype])
+            made.set_(block.untyped_storage(), offset, tensor.shape, strides)
+            # Another result may have the start of the block, and compiled code counts on alignment.
+            return made.clone() if offset else made
 
 
 def is_capturing() -> bool:

@@ -1,4 +1,4 @@
-"""The common call, in as little Python as it can take: a formula on real, plain CPU tensors.
+"""The common call, in as little Python as it can take: a formula on real, plain tensors.
 
 Between two kernels each line misses the cache, so on small tensors it costs more than they do.
 """
@@ -16,6 +16,7 @@ from ..._core import Tensor, _exported, _plain_torch_values, _split_imported
 from ..._gradients import pull_back_kernels
 from ..._operation import Operation, as_tuple
 from . import autograd
+from .gpu import from_tensor, visit
 from .modes import INTERCEPTORS, PLAIN_TYPES, is_profiling, is_transforming
 from .tensors import MEMORY
 
@@ -30,8 +31,8 @@ def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
     """The results, or None if the call must take the general way. A backward pass may have to."""
     if not op.is_formula or forward_ad._current_level >= 0:
         return None
-    values = _plain_torch_values(arguments, PLAIN_TYPES, _EXCHANGE_API, _OBSTACLES)
-    if values is None or (op.autocast and is_autocast_enabled("cpu")):
+    values, gpu = _imported(arguments, _OBSTACLES)
+    if values is None or (op.autocast and is_autocast_enabled("cpu" if gpu < 0 else "cuda")):
         return None
     if is_tracked := is_grad_enabled() and _any_requires_grad(*arguments):
         for number in op.attribute_numbers:
@@ -43,20 +44,31 @@ def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
         arguments = op.seeded(arguments, lambda: MEMORY.next_seed(op).item())
         values = [a if v is None else v for v, a in zip(values, arguments, strict=True)]
     if is_tracked:
-        return _recorder(node_for, op)(values, *arguments)
-    return _exported(op.run(*values), _from_dlpack)
+        return _recorder(node_for, op, gpu)(values, *arguments)
+    results = op.run(*values) if gpu < 0 else visit(gpu, op.run, *values)
+    return _exported(results, _from_dlpack, from_tensor)
+
+
+def _imported(values: tuple[Any, ...], obstacles: tuple[Any, ...]) -> tuple[list[Any] | None, int]:
+    """With the number of their GPU, or -1."""
+    found = _plain_torch_values(values, PLAIN_TYPES, _EXCHANGE_API, obstacles, -1)
+    if type(found) is not int:
+        return found, -1
+    return visit(found, _plain_torch_values, values, PLAIN_TYPES, _EXCHANGE_API, (), found), found
 
 
 @functools.cache
-def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
+def _recorder(node_for: NodeMaker, op: Operation, gpu: int) -> Callable[..., Any]:
     """It takes the imported arguments, and then the arguments themselves."""
     count, sources = len(op.parameters), op.gradient.sources
+    pull_back = pull_back_kernels if gpu < 0 else functools.partial(visit, gpu, pull_back_kernels)
 
     def forward(ctx: Any, values: list[Any], *arguments: Any) -> Any:
         # What save_for_backward and set_materialize_grads do.
         ctx.to_save, ctx.others = _split_imported(arguments, values)
         ctx.materialize_grads = False
-        results = _exported(op.run(*values), _from_dlpack)
+        made = op.run(*values) if gpu < 0 else visit(gpu, op.run, *values)
+        results = _exported(made, _from_dlpack, from_tensor)
         if sources:
             needs = ctx.needs_input_grad[1:]
             pairs = zip(as_tuple(results), sources, strict=True)
@@ -65,15 +77,15 @@ def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
 
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
         given, wanted = ctx.saved_tensors + cotangents, ctx.needs_input_grad[1:]
-        values = _plain_torch_values(given, PLAIN_TYPES, _EXCHANGE_API, _BACKWARD_OBSTACLES)
-        is_plain = values is not None and forward_ad._current_level < 0
+        values, place = _imported(given, _BACKWARD_OBSTACLES)
+        is_plain = values is not None and place == gpu and forward_ad._current_level < 0
         inputs = values if values and is_plain else list(given)
         for number, value in ctx.others:
             inputs[number] = value
         arguments = inputs[:count]
         if is_plain:
-            gradients = pull_back_kernels(op, arguments, inputs[count:], wanted)
-            return None, *_exported(gradients, _from_dlpack)
+            gradients = pull_back(op, arguments, inputs[count:], wanted)
+            return None, *_exported(gradients, _from_dlpack, from_tensor)
         return None, *autograd.pull_back(node_for(op, arguments), arguments, (), cotangents, wanted)
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}

@@ -6,15 +6,15 @@ from typing import Any
 
 import torch
 
-from ... import _core, _dtypes
+from ... import _core
 from ..._calls import Calls
 from ..._core import Tensor
 from ..._derivatives import Differentiating, OpStep
 from ..._operation import DType, Operation, as_tuple
 from ..framework import Framework
 from . import gpu
+from .gpu import TORCH_DTYPES as TORCH_DTYPES
 
-TORCH_DTYPES = {getattr(_dtypes, name): getattr(torch, name) for name in _dtypes.__all__}
 _OUR_DTYPES: dict[torch.dtype, DType] = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
 
 
@@ -43,9 +43,7 @@ class Memory(Framework):
         return _shared(array, True)
 
     def from_tensor(self, tensor: Tensor) -> Any:
-        if place := _core._place_in_block(tensor):
-            return gpu.on_block(*place, tensor.shape, TORCH_DTYPES[tensor.dtype])
-        return torch._C._from_dlpack(_core._to_capsule(tensor))
+        return gpu.from_tensor(tensor)
 
     def to_attribute(self, kind: str, value: Any) -> Any:
         if kind == "dtype" and isinstance(value, torch.dtype):
