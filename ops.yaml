@@ -2727,18 +2727,12 @@ ops:
     signature: "(x, /)"
     dtypes: [bool, real]
     promote: floats
-    formula: |
-      t = x * -0.7071067811865476
-      half = 0.5 * x
-      # The tail falls as exp(-t^2), which magnifies the rounding of t. This is t^2 - x^2 / 2.
-      drift = fma(t, t, -(half * x)) - fma(half, x, -(half * x))
-      tail = erfc(t)
-      where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
+    formula: where(x < -40, -0.0, x * ndtr(x))
     gradient:
       x: |
         near = clip(x, -40, 40)  # Since inf * 0 is NaN.
         density = 0.3989422804014327 * exp(-0.5 * near * near)
-        grad * fma(near, density, 0.5 * erfc(near * -0.7071067811865476))
+        grad * fma(near, density, ndtr(near))
     reference: np.where(x == -np.inf, 0, x) * scipy.special.ndtr(x)
     tolerance:
       float64: {absolute: 1e-307, relative: 1e-15, reason: a factor underflows before the result}
@@ -8927,6 +8921,19 @@ ops:
 
       >>> primitives.erfc(asarray([0.0, 10.0]))
       Tensor([1.00000000e+00, 2.08848758e-45], dtype=float64)
+
+  primitives.ndtr:
+    signature: "(x, /)"
+    dtypes: [floats]
+    formula: ndtr(x)
+    reference: scipy.special.ndtr(x)
+    domain: [-2, 6]  # Further down, SciPy's is the less accurate.
+    tolerance: {ulp: 4, absolute: 1e-307, reason: it is a product of rounded factors}
+    doc: |
+      Return the standard normal distribution function, accurate in its negative tail.
+
+      >>> primitives.ndtr(asarray([0.0, -10.0]))
+      Tensor([5.00000000e-01, 7.61985302e-24], dtype=float64)
 
   primitives.polygamma:
     signature: "(order: Tensor[int64], x, /)"

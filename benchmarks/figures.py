@@ -39,11 +39,13 @@ class Row:
 Groups = Mapping[str, Sequence[Row]]
 
 
-def describe_machine(libraries: Iterable[str] = ("NumPy", "PyTorch")) -> str:
+def describe_machine(libraries: Iterable[str] = ("NumPy", "PyTorch"), machine: str = "") -> str:
+    """Unless a `machine` is given, the processor."""
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor, info = model[1] if model else platform.machine(), opweave._core._runtime_info()
     peers = ", ".join(f"{name} {version(PACKAGES[name])}" for name in libraries if name in PACKAGES)
-    return f"{processor}, {info['isa']}, {info['threads']} threads" + f"; {peers}" * bool(peers)
+    machine = machine or f"{processor}, {info['isa']}, {info['threads']} threads"
+    return machine + f"; {peers}" * bool(peers)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -76,7 +78,7 @@ def times_table(rows: Sequence[Row]) -> str:
     return table(["Work", *libraries, "Times as fast"], map(cells, rows))
 
 
-def publish(suite: str, groups: Groups, page: Path = PAGE) -> None:
+def publish(suite: str, groups: Groups, page: Path = PAGE, machine: str = "") -> None:
     """Rewrites the page between `[begin suite]: #` and `[end suite]: #`, which no reader sees.
 
     A lone group of rows is listed. Several are charted, with their means.
@@ -88,7 +90,8 @@ def publish(suite: str, groups: Groups, page: Path = PAGE) -> None:
     if len(groups) > 1:
         _draw_chart(groups, libraries_of(rows), folder / f"{suite}.svg")
         text = f"\n![Each row's lead over its fastest peer](figures/{suite}.svg)\n{summary(groups)}"
-    text += f"\n{describe_machine(libraries_of(rows))}. [Every row](figures/{suite}.csv).\n\n"
+    machine = describe_machine(libraries_of(rows), machine)
+    text += f"\n{machine}. [Every row](figures/{suite}.csv).\n\n"
     before, start, rest = page.read_text().partition(f"[begin {suite}]: #\n")
     page.write_text(before + start + text + rest[rest.index(f"[end {suite}]: #") :])
 

@@ -31,15 +31,23 @@ TESTS = {
     "frameworks": ("tests/frameworks", "not (jax or xla or cuda_graph)"),
     "jax": ("tests/frameworks", "jax or xla"),
     "graphs": ("tests/cuda tests/frameworks", "graphs or cuda_graph"),
+    "as-large": ("--as-large generated/tests tests/indexed tests/language", "not (int or complex)"),
     "large": ("tests/cuda", "two_to_the_31 and not products"),
 }
+NEED_DASK = ("clients/test_dask", "frameworks/test_containers")  # Neither uses a GPU.
 ON_A_DEVICE = "cuda or device or gpu"
-BENCHMARKS = {"benchmark": "gpu_operators", "benchmark-packs": "gpu_packs"}
+BENCHMARKS = {
+    "benchmark": "gpu_operators",
+    "benchmark-packs": "gpu_packs",
+    "benchmark-layers": "gpu_layers",
+}
 SANITIZERS = ["memcheck", "racecheck"]
 SANITIZED_TESTS = [f"tests/cuda/test_device_{name}.py" for name in ("kernels", "rows", "sorting")]
 SANITIZED_TESTS += [
+    "tests/indexed/test_shared_on_cuda.py",
     "-k",
-    "anywhere or unaligned or transposed or dependent_reductions or test_scans or long_rows_sort",
+    "anywhere or unaligned or transposed or dependent_reductions or test_scans or long_rows_sort"
+    " or team or updates",
 ]
 PARTS = [*TESTS, *BENCHMARKS, *SANITIZERS]
 
@@ -83,6 +91,7 @@ def plan(parts: list[str], rehearse: bool) -> list[Step]:
 
 def step_for(part: str, rehearse: bool) -> Step:
     pytest = [PYTHON, "-m", "pytest", "-p", "xdist", "-v", "-rfEs", "--failures-at-once"]
+    pytest += [f"--ignore=tests/{file}.py" for file in NEED_DASK]
     pytest += [] if rehearse else ["--gpu"]
     if part in TESTS:
         folders, names = TESTS[part]
@@ -122,6 +131,7 @@ def run(step: Step, report: Report) -> bool:
     log = report.folder / f"{step.name}.log"
     # Other projects' pytest plugins can warn, and our tests take warnings for errors.
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUNBUFFERED": "1"}
+    environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Or one worker takes most of the GPU.
     environment |= {"OPWEAVE_TEST_BUILD": str(WORK / "cmake"), "PYTHONPATH": str(ROOT / "examples")}
     command = ["timeout", "--verbose", "--kill-after=2", str(step.limit_seconds), *step.command]
     report.note(step.name, f"NOT FINISHED; see {log.name}", [])

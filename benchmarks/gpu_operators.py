@@ -1,22 +1,22 @@
-"""Times opweave on a GPU beside PyTorch and CuPy, after checking that they agree."""
+"""Times opweave on a GPU beside PyTorch and CuPy, after checking that they agree.
+
+It rewrites the manual's figures.
+"""
 
 import argparse
 import importlib
 import math
-import statistics
-import time
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import figures
+import gpu_turns
 import numpy as np
 from workloads import DTYPES, WORKLOADS, Code, Workload, constants, plain
 
 import opweave
-from opweave._bench.timing import duration
 
-ROUNDS = 7
 LARGE = (8192, 32768)  # 1 GiB of float32, far past any GPU's cache.
 TINY = (4, 4)
 SAMPLE_SIZE = 1_000_003  # A prime, so that no two rows are alike.
@@ -54,6 +54,20 @@ GPU_WORKLOADS = [
         "sort",
         0,
         Code("xp.sort(xp.reshape(x[:512], (-1,)))", torch="x[:512].flatten().sort().values"),
+    ),
+]
+
+# Multi-pass ops on 2**26 elements, in rows of each length. CuPy has no kernel for them.
+ROW_LENGTHS = (3, 64, 768, 1024, 4096, 16_384, 50_257, 128_256)
+ROW_WORKLOADS = [
+    Workload("softmax", 0, Code("xp.softmax(x)", torch="xp.softmax(x, -1)")),
+    Workload(
+        "layer_norm",
+        0,
+        Code(
+            "xp.layer_norm(x, row, row)",
+            torch="xp.nn.functional.layer_norm(x, row.shape, row, row)",
+        ),
     ),
 ]
 
@@ -104,26 +118,6 @@ def peers() -> list[Library]:
     ]
 
 
-def seconds_per_call(synchronize: Callable[[], None], timer: timeit.Timer, calls: int) -> float:
-    """Wall time from an idle device to an idle device."""
-    synchronize()
-    start = time.perf_counter()
-    timer.timeit(calls)
-    synchronize()
-    return (time.perf_counter() - start) / calls
-
-
-def measure(libraries: list[Library], timers: list[timeit.Timer], calls: int) -> list[float]:
-    rounds = [
-        [
-            seconds_per_call(library.synchronize, timer, calls)
-            for library, timer in zip(libraries, timers, strict=True)
-        ]
-        for _ in range(ROUNDS)
-    ]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
 def operands(library: Library, shape: tuple[int, int]) -> dict[str, Any]:
     """The same values for each library. The device repeats a small sample to make them."""
     xp, (rows, columns) = library.module, shape
@@ -150,57 +144,58 @@ def check(workload: Workload, libraries: list[Library], scopes: list[dict[str, A
         np.testing.assert_allclose(ours, other, rtol=tolerance, err_msg=workload.name)
 
 
-def copy_bandwidth(library: Library, scope: dict[str, Any], calls: int) -> float:
-    """Bytes read and written in a second, by the library's plain copy."""
-    timer = timeit.Timer("z[...] = x", globals=scope)
-    size: int = math.prod(scope["shape"])
-    return 8 * size / measure([library], [timer], calls)[0]
+def timed(
+    workload: Workload, libraries: list[Library], scopes: list[dict[str, Any]]
+) -> dict[str, float]:
+    calls = {}
+    for library, scope in zip(libraries, scopes, strict=True):
+        statement = workload.code.statement(library.dialect, library.placement)
+        calls[library.name] = eval(f"lambda: {statement}", scope)
+    # Each library's wait is for the whole device.
+    return gpu_turns.take_turns(calls, libraries[0].synchronize)
 
 
-def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None:
+def rows_of(libraries: list[Library], shape: tuple[int, int]) -> list[figures.Row]:
     scopes = [operands(library, shape) for library in libraries]
     for workload in GPU_WORKLOADS:
         check(workload, libraries, scopes)
-    bandwidth = max(
-        copy_bandwidth(library, scope, calls)
-        for library, scope in zip(libraries, scopes, strict=True)
-    )
-    columns = [*(library.name for library in libraries), "Times as fast", "Of copy bandwidth"]
-    print(f"\n### {shape[0]}\N{MULTIPLICATION SIGN}{shape[1]}\n")
-    print(f"Fastest copy: {bandwidth / 1e9:.0f} GB/s.\n")
-    print(f"| Workload | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    misses: dict[str, list[str]] = {}
-    for workload in GPU_WORKLOADS:
-        timers = [
-            timeit.Timer(workload.code.statement(library.dialect, library.placement), globals=scope)
-            for library, scope in zip(libraries, scopes, strict=True)
-        ]
-        times = measure(libraries, timers, calls)
-        ratio = min(times[1:], default=math.nan) / times[0]
-        share = workload.bytes_per_element * math.prod(shape) / times[0] / bandwidth
-        shown = " | ".join(map(duration, times))
-        print(f"| `{workload.name}` | {shown} | {ratio:.2f} | {share:.0%} |", flush=True)
+    rows = [figures.Row(each.name, timed(each, libraries, scopes)) for each in GPU_WORKLOADS]
+    copy = min(timed(Workload("", 8, Code("z.__setitem__(..., x)")), libraries, scopes).values())
+    print(f"Fastest copy of {shape}: {8 * math.prod(shape) / copy / 1e9:.0f} GB/s")
+    for workload, row in zip(GPU_WORKLOADS, rows, strict=True):
+        share = workload.bytes_per_element / row.times["opweave"] / (8 / copy)
+        print(row, f"({share:.0%} of that)" * (shape == LARGE and share > 0), flush=True)
+    return rows
 
-        targets = {"No slower than the faster peer": ratio >= 1}
-        if shape == TINY:
-            targets["At most 5 µs a launch"] = times[0] <= 5e-6
-        elif workload.bytes_per_element:
-            targets["90% of copy bandwidth"] = share >= 0.9
-        for target, met in targets.items():
-            misses.setdefault(target, []).extend([] if met else [workload.name])
-    for target, names in misses.items():
-        print(f"\n{target}: {'MISSED by ' + ', '.join(names) if names else 'met'}.")
+
+def rows_of_each_length(libraries: list[Library], dtype: str) -> Iterator[figures.Row]:
+    torch = libraries[1].module
+    for length in ROW_LENGTHS:
+        x = torch.randn(2**26 // length, length, device="cuda", dtype=getattr(torch, dtype))
+        ours = {"xp": opweave, "x": opweave.asarray(x), "row": opweave.asarray(x[0])}
+        scopes = [ours, {"xp": torch, "x": x, "row": x[0]}]
+        for workload in ROW_WORKLOADS:
+            found = torch.from_dlpack(eval(workload.code.opweave, ours))
+            tolerance = 1e-3 if dtype == "float32" else 2e-2
+            expected = eval(workload.code.torch, scopes[1])
+            torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance)
+            name = f"{workload.name}, {dtype}, rows of {length:,}"
+            print(row := figures.Row(name, timed(workload, libraries[:2], scopes)), flush=True)
+            yield row
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rehearse", action="store_true", help="opweave alone, briefly")
     if parser.parse_args().rehearse:
-        report([OPWEAVE], TINY, calls=1)
+        rows_of([OPWEAVE], TINY)
         return
     libraries = [OPWEAVE, *peers()]
-    report(libraries, TINY, calls=2000)
-    report(libraries, LARGE, calls=20)
+    groups = {plain(*shape).name: rows_of(libraries, shape) for shape in (TINY, LARGE)}
+    for dtype in "float32", "bfloat16":
+        groups[f"Rows of each length, {dtype}"] = [*rows_of_each_length(libraries, dtype)]
+    print(figures.summary(groups))
+    gpu_turns.publish("gpu-operators", groups)
 
 
 if __name__ == "__main__":

@@ -60,24 +60,30 @@ OPTIMIZERS: dict[str, tuple[int, bool, Callable[[Any], Any]]] = {
 Calls = dict[str, Callable[[], Any]]  # By library. Each returns the tensors to compare.
 
 
-def operands() -> dict[str, torch.Tensor]:
+def operands(scale: int = 1, device: str = "cpu") -> dict[str, torch.Tensor]:
     torch.manual_seed(0)
-    return {
-        "x": torch.randn(2048, 1024),
-        "target": torch.rand(2048, 1024),
-        "labels": torch.randint(1024, (2048,)),
-        "images": torch.randn(8, 64, 56, 56),
+    made = {
+        "x": torch.randn(2048 * scale, 1024),
+        "target": torch.rand(2048 * scale, 1024),
+        "labels": torch.randint(1024, (2048 * scale,)),
+        "images": torch.randn(8 * scale, 64, 56, 56),
         **{name: torch.randn(1024) for name in ("weight", "bias")},
         **{name: torch.rand(64) + 0.5 for name in ("gain", "shift", "mean", "variance")},
     }
+    return {name: tensor.to(device) for name, tensor in made.items()}
 
 
-def layer_call(statement: str, nn: Any, backward: bool) -> Callable[[], Any]:
-    code, names = compile(statement, "", "eval"), operands() | {"nn": nn}
+def layer_call(
+    statement: str, nn: Any, backward: bool, given: dict[str, torch.Tensor]
+) -> Callable[[], Any]:
+    code = compile(statement, "", "eval")
+    names = {"nn": nn} | {name: given[name].clone() for name in code.co_names if name in given}
     if not backward:
         return lambda: [eval(code, names)]
     varied = [names[name].requires_grad_() for name in VARIED if name in code.co_names]
-    cotangent = torch.randn(eval(code, names).shape, generator=torch.Generator().manual_seed(1))
+    result = eval(code, names)
+    torch.manual_seed(1)
+    cotangent = torch.randn(result.shape, device=result.device)
     return lambda: torch.autograd.grad(eval(code, names), varied, cotangent)
 
 
@@ -100,17 +106,24 @@ def rows_to_time() -> Iterator[tuple[str, str, Callable[[], Calls]]]:
         for statement in CALLS:
 
             def calls(statement: str = statement, backward: bool = group != "Forward") -> Calls:
-                return {name: layer_call(statement, nn, backward) for name, nn in libraries.items()}
+                given = operands()
+                return {
+                    k: layer_call(statement, nn, backward, given) for k, nn in libraries.items()
+                }
 
             yield group, statement.removeprefix("nn."), calls
     for name in OPTIMIZERS:
         yield "Optimizer steps", name, lambda name=name: optimizer_calls(name)  # type: ignore[misc]
 
 
-def compare(name: str, calls: Calls) -> figures.Row:
+def check(name: str, calls: Calls) -> None:
     for ours, theirs in zip(*(call() for call in calls.values()), strict=True):
         is_random = "dropout" in name
         assert is_random or (ours - theirs).abs().max() <= 1e-3 * theirs.abs().max(), name
+
+
+def compare(name: str, calls: Calls) -> figures.Row:
+    check(name, calls)
     return figures.Row(name, take_turns({k: repeated(Timer(call)) for k, call in calls.items()}))
 
 

@@ -78,7 +78,7 @@ def jax_turn(op: Op, call: Call, cotangents: Sequence[torch.Tensor]) -> Turn:
 
 def cotangents_for(op: Op, call: Call) -> list[torch.Tensor]:
     results = jax.tree.leaves(op(*call.operands, **call.attributes))
-    return [torch.randn(result.shape) for result in results if result.is_floating_point()]
+    return [torch.randn(r.shape, device=r.device) for r in results if r.is_floating_point()]
 
 
 def turns_for(call: Call, versions: Sequence[ModuleType], backward: bool) -> dict[str, Turn]:

@@ -22,6 +22,8 @@ ERFC_SHIFT = mp.mpf(5) / 8
 # Beyond these, erf rounds to 1 and erfc to 0.
 ERF_END = {"float": mp.mpf(4), "double": mp.mpf(6)}
 ERFC_END = {"float": mp.mpf(10.125), "double": mp.mpf(27.25)}
+NDTR_CENTRE = mp.mpf(4)  # A power of two, so that multiples are exact.
+NDTR_END = {"float": mp.mpf(14.25), "double": mp.mpf(38.625)}
 
 # Reduced arguments overshoot a little, since the multiple to remove comes from a rounded product.
 EXP_REACH = mp.ln2 / 2 * 1.001
@@ -86,6 +88,11 @@ def flattened_erfc(q: Real) -> Real:
     return mp.erfc(x) * mp.exp(x * x) * (x + ERFC_SHIFT)
 
 
+def flattened_ndtr(q: Real) -> Real:
+    x = special_fits.uncentred(q, NDTR_CENTRE)
+    return mp.ncdf(-x) * mp.exp(x * x / 2) * (x + NDTR_CENTRE)
+
+
 CONSTANTS = [
     Constant("Ln2", mp.ln2, words=2),
     Constant("Log2E", 1 / mp.ln2, words=2),
@@ -102,6 +109,9 @@ CONSTANTS = [
     Constant("ErfcCentre", ERFC_CENTRE),
     Constant("ErfcShift", ERFC_SHIFT),
     Constant("ErfcLevel", flattened_erfc(0), words=2),
+    Constant("NdtrCentre", NDTR_CENTRE),
+    Constant("NdtrEnd", NDTR_END),
+    Constant("NdtrLevel", flattened_ndtr(0), words=2),
 ]
 
 POLYNOMIALS = [
@@ -172,6 +182,17 @@ POLYNOMIALS = [
         weight=lambda q: q / flattened_erfc(q),
         low=erfc_variable(ERFC_SPLIT),
         high={ctype: erfc_variable(end) for ctype, end in ERFC_END.items()},
+        terms=both(9, 22),
+    ),
+    Polynomial(
+        "ndtr",
+        "q",
+        "ndtr(-x) exp(x^2 / 2) (x + kNdtrCentre) = kNdtrLevel + q P(q), where\n"
+        "// q = (x - kNdtrCentre) / (x + kNdtrCentre).",
+        function=lambda q: (flattened_ndtr(q) - flattened_ndtr(0)) / q,
+        weight=lambda q: q / flattened_ndtr(q),
+        low=-mp.one,
+        high={ctype: special_fits.centred(end, NDTR_CENTRE) for ctype, end in NDTR_END.items()},
         terms=both(9, 22),
     ),
 ]

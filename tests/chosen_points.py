@@ -10,6 +10,7 @@ import opweave as ow
 
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
 REFERENCES = {
+    "ndtr": mp.ncdf,
     "log2": lambda x: mp.log(x, 2),
     "pow": mp.power,
     "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),

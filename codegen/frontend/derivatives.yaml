@@ -75,6 +75,7 @@ tanh:  # 1 - result ** 2 would cancel.
     grad * (4 * e / (1 + e) ** 2)
 erf: {x: grad * 1.1283791670955126 * exp(-x * x)}
 erfc: {x: grad * -1.1283791670955126 * exp(-x * x)}
+ndtr: {x: grad * 0.3989422804014327 * exp(-0.5 * x * x)}
 erfinv:
   x: |
     square = result * result

@@ -106,6 +106,7 @@ PRIMITIVES = {
     "tanh": _approximated("x", "The hyperbolic tangent"),
     "erf": _approximated("x", "The error function"),
     "erfc": _approximated("x", "`1 - erf(x)`, accurate for large `x`"),
+    "ndtr": _approximated("x", "The standard normal distribution function, accurate in its tail"),
     "erfinv": _approximated("x", "The inverse of `erf`"),
     "cbrt": _approximated("x", "The real cube root"),
     "lgamma": _approximated("x", "The logarithm of the gamma function's magnitude"),

@@ -45,8 +45,9 @@ std::string expression_for(const Variant& variant) {
   text << '>';
   if (has_rows) text << ", opweave::cuda::Form::" << kFormNames[static_cast<int>(variant.form)];
   if (const Lines& lines = variant.lines; is_line(variant.form)) {
-    text << ", " << lines.threads << ", " << lines.blocks << ", " << lines.vectors << ", opweave::cuda::Fit::"
-         << kFitNames[static_cast<int>(lines.fit)] << ", " << lines.dense_slots;
+    text << ", " << lines.threads << ", " << lines.blocks << ", " << lines.vectors
+         << ", opweave::cuda::Fit::" << kFitNames[static_cast<int>(lines.fit)] << ", "
+         << lines.dense_slots;
   }
   text << '>';
   return text.str();

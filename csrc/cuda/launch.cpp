@@ -42,8 +42,7 @@ Divisor divisor_for(int64_t length) {
 }
 
 void launch(CUfunc_st* function, int64_t blocks, const void* parameter,
-            std::span<const Tensor* const> tensors, int threads,
- int shared_bytes) {
+            std::span<const Tensor* const> tensors, int threads, int shared_bytes) {
   if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
   const Submission submission(tensors[0]->device());
   for (const Tensor* tensor : tensors) {
@@ -269,7 +268,8 @@ void Launch::run(int64_t blocks) {
   alignas(Geometry) char parameter[kParameterBytes];
   std::memcpy(parameter, &geometry_, layout.geometry_size);
   pack_slots(parameter + layout.geometry_size, std::min(slots_.size(), room), layout.slot_size);
-  launch(function, blocks, parameter, {tensors_.begin(), tensors_.end()}, threads(), dynamic_bytes_);
+  launch(function, blocks, parameter, {tensors_.begin(), tensors_.end()}, threads(),
+         dynamic_bytes_);
 }
 
 }  // namespace opweave::cuda

@@ -70,10 +70,12 @@ bool hold_in_registers(const Job& job, Launch& launch, int most_lanes) {
   while (lanes < most_lanes && items() > width && items() * words > kUsualHeldWords) lanes *= 2;
 
   const int threads = std::max(lanes, knob("OW_BLOCK", kBlockThreads));
-  if (items() > kMostHeldItems || 4 * items() * words > 3 * kRegistersOfBlock / threads) return false;
+  if (items() > kMostHeldItems || 4 * items() * words > 3 * kRegistersOfBlock / threads)
+    return false;
   Lines lines = lines_of(launch, threads);
   lines.vectors = items() / width;
-  const int registers = std::max<int>(items() * words + knob("OW_SPARE", 32) + (lines.fit == Fit::ragged) * items(), 64);
+  const int registers = std::max<int>(
+      items() * words + knob("OW_SPARE", 32) + (lines.fit == Fit::ragged) * items(), 64);
   lines.blocks = std::max(kRegistersOfBlock / threads / registers, 1);
   if (lines.fit == Fit::whole && count % lanes == 0) lines.fit = Fit::exact;
   if (geometry.results.count * geometry.row_length <= large_call) {
@@ -111,7 +113,8 @@ uint64_t reread_slots(const Job& job, const RowLoops& loops) {
   uint64_t slots = 0;
   for (int operand = 0; operand < std::ssize(job.inputs); ++operand) {
     const int slot = job.input_slot(operand);
-    if (!job.inputs[operand].tensor || is_per_row(job, slot) || is_positions(job, operand)) continue;
+    if (!job.inputs[operand].tensor || is_per_row(job, slot) || is_positions(job, operand))
+      continue;
     if (differs_by_row(loops.kept, slot) && reads_of(*job.kernel.rows, operand) > 1)
       slots |= uint64_t{1} << slot;
   }

@@ -89,7 +89,8 @@ void StageLaunch::share_work() {
 
 int StageLaunch::team_size() const {
   int64_t longest = 0;
-  for (const int32_t length : stage_.shared_totals) longest = std::max(longest, job_.extent(length));
+  for (const int32_t length : stage_.shared_totals)
+    longest = std::max(longest, job_.extent(length));
   const int most = std::bit_floor<uint64_t>(
       std::clamp<int64_t>(longest / kFewestTermsOfThread, 1, kLargestTeam));
   int size = stage_.reads_along_rows ? std::min(most, kWarpThreads) : 1;
@@ -108,7 +109,8 @@ std::vector<int64_t> StageLaunch::words(bool only_of_shape) const {
   std::vector<int64_t> words{teams_, job_.elements, groups_, inner_axes, rows_};
   for (int i = 0; i < form_.attributes; ++i) {
     int64_t halves[2] = {kUnknownWord, kUnknownWord};
-    if (!only_of_shape || is_of_shape(job_, i)) std::memcpy(halves, &job_.attributes[i], kValueBytes);
+    if (!only_of_shape || is_of_shape(job_, i))
+      std::memcpy(halves, &job_.attributes[i], kValueBytes);
     words.insert(words.end(), halves, halves + 2);
   }
   for (const NestPart& part : parts_of(stage_)) words.push_back(job_.extent(part.length));
@@ -151,7 +153,8 @@ void StageLaunch::run(const UpdateList& list, Items<const Tensor*> list_memory) 
   std::erase(used, nullptr);
 
   const int threads = form.team > kWarpThreads ? form.team : kBlockThreads;
-  launch(function_for(job_, form, is_large() && knob("OW_KNOWN", 1) ? words(true) : std::vector<int64_t>()),
+  launch(function_for(job_, form,
+                      is_large() && knob("OW_KNOWN", 1) ? words(true) : std::vector<int64_t>()),
          divide_up(teams_, threads / form.team), &arguments, used, threads);
 }
 

@@ -102,7 +102,8 @@ PackedMask pack_mask(const Tensor& mask) {
 void list_positions(const Tensor& positions, const Tensor& words, const Tensor& starts) {
   const PositionArguments arguments{elements_of<uint32_t>(words), words.size(),
                                     elements_of<int64_t>(starts), elements_of<int64_t>(positions)};
-  launch_threads("positions_kernel", divide_up(words.size(), kWordsOfWarp) * kWarpThreads, &arguments, {&words, &starts, &positions});
+  launch_threads("positions_kernel", divide_up(words.size(), kWordsOfWarp) * kWarpThreads,
+                 &arguments, {&words, &starts, &positions});
 }
 
 }  // namespace opweave::cuda

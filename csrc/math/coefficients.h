@@ -52,6 +52,14 @@ inline constexpr T kErfcLevel = is_same<T, float> ? 0x1.4c39e4p-1f : 0x1.4c39e41
 template <Float T>
 inline constexpr T kErfcLevelLow = is_same<T, float> ? 0x1.675e7p-29f : -0x1.9575200cb4c47p-55;
 template <Float T>
+inline constexpr T kNdtrCentre = 0x1p+2;
+template <Float T>
+inline constexpr T kNdtrEnd = is_same<T, float> ? 0x1.c8p+3f : 0x1.35p+5;
+template <Float T>
+inline constexpr T kNdtrLevel = is_same<T, float> ? 0x1.82b4bcp-1f : 0x1.82b4bb8c94dcep-1;
+template <Float T>
+inline constexpr T kNdtrLevelLow = is_same<T, float> ? -0x1.cdac8cp-27f : -0x1.990ea270aca77p-56;
+template <Float T>
 inline constexpr T kCbrtTwo = is_same<T, float> ? 0x1.428a3p+0f : 0x1.428a2f98d728bp+0;
 template <Float T>
 inline constexpr T kGammaSplit = 0x1.8p+1;
@@ -270,6 +278,24 @@ OPWEAVE_INLINE double erfc(double q) {  // Error 2^-59.5.
                     0x1.3b2fbcd0921bep-23, -0x1.46f239f55e09cp-22, -0x1.054ea9fddfb5ap-24,
                     0x1.ae89dd6b5360dp-25, 0x1.0b7101ed8ee26p-26, -0x1.8547c3a8a2bf5p-28,
                     -0x1.f820e5e095df6p-30);
+}
+
+// ndtr(-x) exp(x^2 / 2) (x + kNdtrCentre) = kNdtrLevel + q P(q), where
+// q = (x - kNdtrCentre) / (x + kNdtrCentre).
+OPWEAVE_INLINE float ndtr(float q) {  // Error 2^-26.3.
+  return polynomial(q, -0x1.373e3ap-1f, 0x1.8c6da6p-2f, -0x1.7dffacp-3f, 0x1.eed2e4p-5f,
+                    -0x1.ed628ap-8f, -0x1.cc7e0ep-9f, 0x1.9cd0c2p-10f, 0x1.813672p-13f,
+                    -0x1.12cc98p-13f);
+}
+OPWEAVE_INLINE double ndtr(double q) {  // Error 2^-55.4.
+  return polynomial(q, -0x1.373e3a893c28ap-1, 0x1.8c6dbf2cfc2eap-2, -0x1.7dff2bff6844p-3,
+                    0x1.eec4cc3e4610ep-5, -0x1.ee276104458ep-8, -0x1.c81719cb01e49p-9,
+                    0x1.ab825fb254a69p-10, 0x1.17a4a6cae25dep-13, -0x1.e4a421e702416p-13,
+                    -0x1.0012007fc9e8ap-19, 0x1.26d063646f083p-15, 0x1.7fe542729b26p-21,
+                    -0x1.8d48b6d20a067p-18, -0x1.4fc0fbaabcd45p-21, 0x1.12492ff837d94p-20,
+                    0x1.1bd52e319945ap-22, -0x1.500e7c1209fe2p-23, -0x1.4c1aa70dff02p-24,
+                    0x1.1297264379f25p-26, 0x1.f71a9119836d3p-27, -0x1.550559d931b41p-32,
+                    -0x1.478c0db0cdb17p-30);
 }
 
 // cbrt(1 + f) = P(f), to half the precision.

@@ -1,4 +1,5 @@
 // erf and erfc: a series near zero, and exp(-x^2) times a slowly varying factor elsewhere.
+// ndtr: such a factor everywhere, with one division.
 // erfinv: x times the root of a factor that is nearly linear in log(1 - x^2).
 #pragma once
 
@@ -39,6 +40,27 @@ OPWEAVE_INLINE T erfc(T x) {
   const T near_zero = head.high + fma(-x, fit::erf(x * x), head.low);
   const T tail = size > kErfcEnd<T> ? T{0} : erfc_tail(size);
   return size < kErfcSplit<T> ? near_zero : x < 0 ? 2 - tail : tail;
+}
+
+template <Float T>
+OPWEAVE_INLINE T ndtr(T x) {
+  using namespace detail;
+  constexpr T centre = kNdtrCentre<T>;
+  const T size = at_most(abs(x), kNdtrEnd<T>);
+  const T inverse = 1 / (size + centre);
+  const T q = fma(inverse, -2 * centre, T{1});
+  const Extended<T> factor =
+      around_level(kNdtrLevel<T>, kNdtrLevelLow<T>, q, fit::ndtr(q)) * inverse;
+  // The factor is that of a nearby argument, by the rounding of `inverse`. The exponent makes up
+  // for that, and for its own rounding.
+  const T shortfall = fma(-inverse, size, fma(-inverse, centre, T{1}));
+  const T slope = fma(fma(q, T{0.3}, T{-1.1}), q, T{1.8});
+  const Extended<T> exponent = exact_product(T{-0.5} * size, size);
+  ExpArgument<T> argument = reduce_for_exp(exponent.high);
+  argument.r.low += fma(shortfall, slope, exponent.low);
+  const T tail =
+      argument.scale().times(factor.high + fma(excess_of(argument), factor.high, factor.low));
+  return x < 0 ? tail : 1 - tail;
 }
 
 template <Float T>

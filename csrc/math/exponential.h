@@ -56,10 +56,16 @@ OPWEAVE_INLINE ExpArgument<T> reduce_for_exp(T x) {
   return {{fma(k.value, -kLn2<T>, x), k.value * -kLn2Low<T>}, k.bits};
 }
 
+// exp(r) - 1, to the precision that it has when 1 is added.
+template <Float T>
+OPWEAVE_INLINE T excess_of(ExpArgument<T> argument) {
+  const T r = argument.r.rounded();
+  return argument.r.high + fma(r * r, fit::exp(r), argument.r.low);
+}
+
 template <Float T>
 OPWEAVE_INLINE T reduced_exp(ExpArgument<T> argument) {
-  const T r = argument.r.rounded();
-  const T excess = argument.r.high + fma(r * r, fit::exp(r), argument.r.low);
+  const T excess = excess_of(argument);
   const Scale<T> scale = argument.scale();
   return fma(excess, scale.first, scale.first) * scale.second;
 }

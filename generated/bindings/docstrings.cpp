@@ -3389,6 +3389,15 @@ extern const char primitives_erfc[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char primitives_ndtr[] =
+    "ndtr(x, /, *, out=None)\n--\n\n"
+    "Return the standard normal distribution function, accurate in its negative tail.\n"
+    "\n"
+    ">>> primitives.ndtr(asarray([0.0, -10.0]))\n"
+    "Tensor([5.00000000e-01, 7.61985302e-24], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
 extern const char primitives_polygamma[] =
     "polygamma(order, x, /, *, out=None)\n--\n\n"
     "Return a derivative of `digamma`, of an order from 0 to 100.\n"

@@ -13,6 +13,7 @@ extern const char primitives_binade[];
 extern const char primitives_multiply_high[];
 extern const char primitives_complex[];
 extern const char primitives_erfc[];
+extern const char primitives_ndtr[];
 extern const char primitives_polygamma[];
 extern const char primitives_random_bits[];
 extern const char primitives_uniform[];
@@ -100,6 +101,21 @@ struct primitives_erfc {
     const python::Argument<Operand> x(arguments, 0);
     const python::Out out(arguments, 1);
     return out.or_wrap(opweave::primitives_erfc(*x, *out));
+  }
+};
+
+struct primitives_ndtr {
+  static constexpr const char* kName = "primitives.ndtr";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_ndtr;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::primitives_ndtr(*x, *out));
   }
 };
 
@@ -228,6 +244,7 @@ void bind_primitives_ops(pybind11::module_& module) {
   python::define_op<bindings::primitives_multiply_high>(module);
   python::define_op<bindings::primitives_complex>(module);
   python::define_op<bindings::primitives_erfc>(module);
+  python::define_op<bindings::primitives_ndtr>(module);
   python::define_op<bindings::primitives_polygamma>(module);
   python::define_op<bindings::primitives_random_bits>(module);
   python::define_op<bindings::primitives_uniform>(module);

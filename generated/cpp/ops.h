@@ -1204,6 +1204,9 @@ Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* ou
 // Return `1 - erf(x)`, accurate for large `x`.
 Tensor primitives_erfc(const Operand& x, const Tensor* out = nullptr);
 
+// Return the standard normal distribution function, accurate in its negative tail.
+Tensor primitives_ndtr(const Operand& x, const Tensor* out = nullptr);
+
 // Return a derivative of `digamma`, of an order from 0 to 100.
 Tensor primitives_polygamma(const Operand& order, const Operand& x, const Tensor* out = nullptr);
 

@@ -12,6 +12,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_binade)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
+OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma)
 OPWEAVE_DECLARE_KERNELS(primitives_random_bits)
 OPWEAVE_DECLARE_KERNELS(primitives_uniform)
@@ -57,6 +58,14 @@ const OpDefinition primitives_erfc{
     .name = "primitives.erfc",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(primitives_erfc),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives.cu",
+};
+
+const OpDefinition primitives_ndtr{
+    .name = "primitives.ndtr",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_ndtr),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives.cu",
 };
@@ -140,6 +149,10 @@ Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* ou
 
 Tensor primitives_erfc(const Operand& x, const Tensor* out) {
   return run_formula(definitions::primitives_erfc, {.sources = {x}, .outs = &out});
+}
+
+Tensor primitives_ndtr(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::primitives_ndtr, {.sources = {x}, .outs = &out});
 }
 
 Tensor primitives_polygamma(const Operand& order, const Operand& x, const Tensor* out) {

@@ -688,6 +688,17 @@ extern constinit const Kernel primitives_erfc[] = {
         "primitives_erfc_float64", DType::float64),
 };
 
+extern constinit const Kernel primitives_ndtr[] = {
+    cpu::map_kernel<formulas::primitives_ndtr<float>, DType::float16>(
+        "primitives_ndtr_float16", DType::float16),
+    cpu::map_kernel<formulas::primitives_ndtr<float>, DType::bfloat16>(
+        "primitives_ndtr_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::primitives_ndtr<float>, DType::float32>(
+        "primitives_ndtr_float32", DType::float32),
+    cpu::map_kernel<formulas::primitives_ndtr<double>, DType::float64>(
+        "primitives_ndtr_float64", DType::float64),
+};
+
 extern constinit const Kernel primitives_polygamma[] = {
     cpu::map_kernel<formulas::primitives_polygamma_Form1<Float16>, DType::float16>(
         "primitives_polygamma_float16", DType::float16),

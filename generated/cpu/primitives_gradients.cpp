@@ -58,6 +58,17 @@ extern constinit const Kernel primitives_erfc_Gradient_[] = {
         "primitives_erfc_Gradient_float64", DType::float64),
 };
 
+extern constinit const Kernel primitives_ndtr_Gradient_[] = {
+    cpu::map_kernel<formulas::primitives_ndtr_Gradient_<float>, DType::float16>(
+        "primitives_ndtr_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::primitives_ndtr_Gradient_<float>, DType::bfloat16>(
+        "primitives_ndtr_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::primitives_ndtr_Gradient_<float>, DType::float32>(
+        "primitives_ndtr_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::primitives_ndtr_Gradient_<double>, DType::float64>(
+        "primitives_ndtr_Gradient_float64", DType::float64),
+};
+
 extern constinit const Kernel primitives_polygamma_Gradient_[] = {
     cpu::map_kernel<formulas::primitives_polygamma_Gradient_Form1<Float16>, DType::float16>(
         "primitives_polygamma_Gradient_float16", DType::float16),

@@ -222,6 +222,11 @@ using primitives_erfc_bfloat16 = formulas::primitives_erfc<float>;
 using primitives_erfc_float32 = formulas::primitives_erfc<float>;
 using primitives_erfc_float64 = formulas::primitives_erfc<double>;
 
+using primitives_ndtr_float16 = formulas::primitives_ndtr<float>;
+using primitives_ndtr_bfloat16 = formulas::primitives_ndtr<float>;
+using primitives_ndtr_float32 = formulas::primitives_ndtr<float>;
+using primitives_ndtr_float64 = formulas::primitives_ndtr<double>;
+
 using primitives_polygamma_float16 = formulas::primitives_polygamma_Form1<Float16>;
 using primitives_polygamma_bfloat16 = formulas::primitives_polygamma_Form1<BFloat16>;
 using primitives_polygamma_float32 = formulas::primitives_polygamma_Form2<float>;

@@ -25,6 +25,11 @@ using primitives_erfc_Gradient_bfloat16 = formulas::primitives_erfc_Gradient_<fl
 using primitives_erfc_Gradient_float32 = formulas::primitives_erfc_Gradient_<float>;
 using primitives_erfc_Gradient_float64 = formulas::primitives_erfc_Gradient_<double>;
 
+using primitives_ndtr_Gradient_float16 = formulas::primitives_ndtr_Gradient_<float>;
+using primitives_ndtr_Gradient_bfloat16 = formulas::primitives_ndtr_Gradient_<float>;
+using primitives_ndtr_Gradient_float32 = formulas::primitives_ndtr_Gradient_<float>;
+using primitives_ndtr_Gradient_float64 = formulas::primitives_ndtr_Gradient_<double>;
+
 using primitives_polygamma_Gradient_float16 = formulas::primitives_polygamma_Gradient_Form1<Float16>;
 using primitives_polygamma_Gradient_bfloat16 = formulas::primitives_polygamma_Gradient_Form1<BFloat16>;
 using primitives_polygamma_Gradient_float32 = formulas::primitives_polygamma_Gradient_Form2<float>;

@@ -64,26 +64,15 @@ struct erf {
   OPWEAVE_INLINE T map(T x) const { return math::erf(x); }
 };
 
-// t = x * -0.7071067811865476
-// half = 0.5 * x
-// # The tail falls as exp(-t^2), which magnifies the rounding of t. This is t^2 - x^2 / 2.
-// drift = fma(t, t, -(half * x)) - fma(half, x, -(half * x))
-// tail = erfc(t)
-// where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
+// where(x < -40, -0.0, x * ndtr(x))
 template <class T>
 struct gelu {
   using Signature = T(T);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
-    T half = math::multiply(math::cast<T>(0.5), x);
-    T t = math::multiply(x, math::cast<T>(-0.7071067811865476));
-    T tail = math::erfc(t);
-    T negated = math::negative(math::multiply(half, x));
-    T drift = math::subtract(math::fma(t, t, negated), math::fma(half, x, negated));
-    T chosen = math::where(math::less(x, math::cast<T>(0)), math::fma(tail, drift, tail), tail);
     return math::where(
-        math::less(x, math::cast<T>(-40)), math::cast<T>(-0.0), math::multiply(half, chosen));
+        math::less(x, math::cast<T>(-40)), math::cast<T>(-0.0), math::multiply(x, math::ndtr(x)));
   }
 };
 
@@ -127,14 +116,9 @@ struct nn_gelu_Form2 {
   alignas(kValueBytes) int64_t approximate;
 
   OPWEAVE_INLINE T map(T input) const {
-    T half = math::multiply(math::cast<T>(0.5), input);
-    T t = math::multiply(input, math::cast<T>(-0.7071067811865476));
-    T tail = math::erfc(t);
-    T negated = math::negative(math::multiply(half, input));
-    T drift = math::subtract(math::fma(t, t, negated), math::fma(half, input, negated));
-    T chosen = math::where(math::less(input, math::cast<T>(0)), math::fma(tail, drift, tail), tail);
     return math::where(
-        math::less(input, math::cast<T>(-40)), math::cast<T>(-0.0), math::multiply(half, chosen));
+        math::less(input, math::cast<T>(-40)), math::cast<T>(-0.0),
+        math::multiply(input, math::ndtr(input)));
   }
 };
 

@@ -77,11 +77,8 @@ struct gelu_Gradient_ {
     T near = math::minimum(raised, math::cast<T>(40));
     T exp = math::exp(math::multiply(math::multiply(math::cast<T>(-0.5), near), near));
     T density = math::multiply(math::cast<T>(0.3989422804014327), exp);
-    T product = math::multiply(
-        math::cast<T>(0.5), math::erfc(math::multiply(near, math::cast<T>(-0.7071067811865476))));
-    return math::where(
-        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
-        math::multiply(grad, math::fma(near, density, product)));
+    T product = math::multiply(grad, math::fma(near, density, math::ndtr(near)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -140,12 +137,10 @@ struct nn_gelu_Gradient_Form2 {
     T near = math::minimum(raised, math::cast<T>(40));
     T exp = math::exp(math::multiply(math::multiply(math::cast<T>(-0.5), near), near));
     T density = math::multiply(math::cast<T>(0.3989422804014327), exp);
-    T product = math::multiply(
-        math::cast<T>(0.5), math::erfc(math::multiply(near, math::cast<T>(-0.7071067811865476))));
-    T sum = math::add(
-        math::add(math::cast<T>(0), math::cast<T>(0)),
-        math::multiply(grad, math::fma(near, density, product)));
-    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), sum);
+    T product = math::multiply(grad, math::fma(near, density, math::ndtr(near)));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::add(math::add(math::cast<T>(0), math::cast<T>(0)), product));
   }
 };
 

@@ -46,6 +46,15 @@ struct primitives_erfc {
   OPWEAVE_INLINE T map(T x) const { return math::erfc(x); }
 };
 
+// ndtr(x)
+template <class T>
+struct primitives_ndtr {
+  using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x) const { return math::ndtr(x); }
+};
+
 // polygamma(astype(order, dtype), x)
 // For float16, bfloat16.
 template <class T>

@@ -51,6 +51,20 @@ struct primitives_erfc_Gradient_ {
   }
 };
 
+// The gradient of primitives.ndtr.
+template <class T>
+struct primitives_ndtr_Gradient_ {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    T exp = math::exp(math::multiply(math::multiply(math::cast<T>(-0.5), x), x));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(math::multiply(grad, math::cast<T>(0.3989422804014327)), exp));
+  }
+};
+
 // The gradient of primitives.polygamma.
 // For float16, bfloat16.
 template <class T>

@@ -6132,6 +6132,9 @@ _abi.define(
     _ops["primitives.erfc"], kernels=[_ops["primitives.erfc_Gradient"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(
+    _ops["primitives.ndtr"], kernels=[_ops["primitives.ndtr_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(
     _ops["primitives.polygamma"], kernels=[_ops["primitives.polygamma_Gradient"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(

@@ -17,6 +17,8 @@ OPWEAVE_DECLARE_KERNELS(primitives_complex)
 OPWEAVE_DECLARE_KERNELS(primitives_complex_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
+OPWEAVE_DECLARE_KERNELS(primitives_ndtr_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_random_bits)
@@ -191,6 +193,42 @@ constexpr Op kOp_primitives_erfc_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_primitives_erfc_Gradient,
     .isa_count = std::size(kKernelsOf_primitives_erfc_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_ndtr[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_primitives_ndtr[] = OPWEAVE_KERNEL_TABLES(primitives_ndtr);
+constexpr Op kOp_primitives_ndtr{
+    .name = "primitives.ndtr",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_ndtr,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_ndtr,
+    .isa_count = std::size(kKernelsOf_primitives_ndtr),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_ndtr_Gradient[] = {
+    {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_ndtr_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_ndtr_Gradient_);
+constexpr Op kOp_primitives_ndtr_Gradient{
+    .name = "primitives.ndtr_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_ndtr_Gradient,
+    .parameter_count = 2,
+    .positional_only_count = 0,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_ndtr_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_ndtr_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives_gradients.cu",
 };

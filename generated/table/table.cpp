@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 437> kOps = {
+  static constexpr std::array<Op, 439> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -469,6 +469,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_complex_Gradient,
       records::kOp_primitives_erfc,
       records::kOp_primitives_erfc_Gradient,
+      records::kOp_primitives_ndtr,
+      records::kOp_primitives_ndtr_Gradient,
       records::kOp_primitives_polygamma,
       records::kOp_primitives_polygamma_Gradient,
       records::kOp_primitives_random_bits,

@@ -133,6 +133,33 @@ def test_primitives_erfc_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.ndtr"].dtypes)
+def test_primitives_ndtr_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.ndtr"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_ndtr_refuses(dtype):
+    checks.refuses(OPS["primitives.ndtr"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_ndtr_gradient(target):
+    checks.gradient_is_right(OPS["primitives.ndtr"], target)
+
+
+def test_primitives_ndtr_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.ndtr"], "cpu")
+
+
+def test_primitives_ndtr_is_documented():
+    checks.has_signature(OPS["primitives.ndtr"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["primitives.ndtr"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.polygamma"].dtypes)
 def test_primitives_polygamma_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.polygamma"], dtype, target)

@@ -56,13 +56,17 @@ def run_python(code, *, simulated, env=None, timeout=600):
 
 # A shape and an axis for each way in which a row kernel shares out four-byte elements.
 ROW_PLANS = {
-    "along, short": ((70, 3), 1),
-    "along, within a warp": ((70, 52), 1),
-    "along, several tiles": ((2, 20_000), 1),
-    "along, odd": ((9, 1027), 1),
-    "along, too long to keep": ((1, 30_000), 1),
+    "held, short": ((70, 3), 1),
+    "held, within a warp": ((70, 52), 1),
+    "held, in equal shares": ((50, 768), 1),
+    "held, in whole vectors": ((40, 1000), 1),
+    "held, odd": ((9, 1027), 1),
+    "held, odd and many": ((33, 1027), 1),
+    "held, by a wide block": ((2, 20_000), 1),
+    "kept": ((1, 36_000), 1),
+    "kept, odd": ((3, 33_001), 1),
     "along, split": ((1, 150_003), 1),
-    "along, split and unaligned": ((3, 33_001), 1),
+    "along, split and unaligned": ((2, 60_001), 1),
     "across": ((100, 136), 0),
     "across, split": ((1031, 132), 0),
     "across, split and narrow": ((20_001, 3), 0),

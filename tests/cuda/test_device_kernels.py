@@ -180,7 +180,7 @@ def test_byte_offsets_past_32_bits(sparse_memory, step):
         np.testing.assert_array_equal(host(ow.cumulative_sum(view, axis=axis)), values.cumsum(axis))
 
 
-def test_peeled_tiled_and_kept_rows_past_32_bits(sparse_memory):
+def test_peeled_tiled_and_held_rows_past_32_bits(sparse_memory):
     view = view_at(sparse_memory, np.float32, (33, 67), (2**27 + 12, 4))
     values = integers((67, 33), np.float32).T
     view[...] = to_tensor(values, "cuda")

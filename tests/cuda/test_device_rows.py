@@ -82,16 +82,21 @@ def test_odd_rows_in_place_with_operands_that_they_share():
     np.testing.assert_allclose(host(memory), x, atol=1e-5)
 
 
-@pytest.mark.parametrize("count", [1, 32, 33])
-def test_odd_rows_of_two_operands_are_kept_together_or_apart(count):
-    """Rows with no gaps are copied as one run. A block takes 32 of these."""
-    x, gapped = normal((count, 131)), normal((count, 135))[:, 4:]
+@pytest.mark.parametrize(("count", "length"), [(33, 131), (300, 131), (2, 16_389), (2, 33_001)])
+def test_odd_rows_of_two_operands_that_start_alike_or_not(count, length):
+    x, gapped = normal((count, length)), normal((count, length + 5))[:, 5:]
     weights = np.exp(x.astype(np.float64))
     weights /= weights.sum(1, keepdims=True)
     expected = weights * (gapped - (weights * gapped).sum(1, keepdims=True))
     pullback = ow.vjp(ow.softmax, gpu(x))[1]
     for cotangent in gpu(gapped.copy()), to_tensor(gapped, "cuda"):
         np.testing.assert_allclose(host(pullback(cotangent)[0]), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("length", [3, 67, 768, 1000, 1027])
+def test_a_row_has_the_same_bits_in_a_small_call_and_a_large_one(length):
+    x = gpu(normal((40_000 // length, length)))
+    np.testing.assert_array_equal(host(ow.layer_norm(x[:2])), host(ow.layer_norm(x))[:2])
 
 
 def test_every_position_in_odd_rows_is_found():

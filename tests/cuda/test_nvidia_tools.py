@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from devices import ROOT, run_python
+from launched import kernels_for_large_calls
 
 from opweave._packs.build import cuda_sources, write_files
 from opweave._packs.units import rendered
@@ -140,12 +141,16 @@ def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
 
 
 def stages_of(kernel):
-    counts = [len(stage.parts) for stage in kernel.lowered.nest.cuda.stages]
-    return [
-        f"opweave::cuda::nest_kernel<opweave::kernels::{kernel.name}, {stage}, "
-        f"{sum(counts[:stage])}, {count}>"
-        for stage, count in enumerate(counts)
-    ]
+    """As for a small call. Tensors and attributes may be fewer than these counts."""
+    plan, first = kernel.lowered.nest.cuda, 0
+    for number, stage in enumerate(plan.stages):
+        kinds = [part.kind.name for part in stage.parts]
+        targets = sum((kind == "TARGET") << place for place, kind in enumerate(kinds))
+        form = f"{number}, {first}, {len(kinds)}, {kinds.count('LISTED')}, {targets}, "
+        form += f"{int(bool(stage.lists))}, 16, 16, 4, 448, 1, 1, 1, 0, float"
+        arguments = f"opweave::kernels::{kernel.name}, opweave::cuda::NestForm<{form}>"
+        yield f"opweave::cuda::nest_kernel<{arguments}>"
+        first += len(kinds)
 
 
 def test_loops_cases_and_draws_compile(compile_to_ptx, tmp_path):
@@ -178,6 +183,20 @@ def test_every_stage_of_the_indexed_examples_compiles(compile_to_ptx, tmp_path):
     bodies = compile_to_ptx(expressions)
     assert len(bodies) > 27
     assert all(re.search(r"\bst(\.global)?\.[bfsu]\d", body) for body in bodies)
+
+
+@pytest.mark.parametrize(("architecture", "release"), [(90, None), (75, 12)])
+def test_the_kernels_of_large_calls_compile(compile_to_ptx, simulated, architecture, release):
+    kernels = kernels_for_large_calls(
+        f"ops = ow.load({str(ROOT / 'examples' / 'indexed_ops' / 'ops.yaml')!r})",
+        "ops.causal_conv1d(*(ones(*s, dtype='bfloat16') for s in [(2, 3, 64), (3, 4), (3,)]))",
+        "ops.nearest(ones(2, 3), ones(512, 3))",
+        "ops.propagate(ones(2, 4), ones(3), *[ones(3, dtype='int64')] * 2)",
+        "ow.softmax(ones(2, 768, dtype='bfloat16')), ow.softmax(ones(1, 40_001))",
+        "ow.argmax(ones(2, 131), axis=1)",
+    )
+    bodies = compile_to_ptx(kernels, architecture, assembles=False, release=release)
+    assert len(bodies) > 9 and not any(".local" in body for body in bodies)
 
 
 def test_sort_and_matmul_kernels_compile(compile_to_ptx):

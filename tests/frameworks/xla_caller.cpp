@@ -13,7 +13,9 @@ using namespace opweave::xla::ffi;
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
                 sizeof(Ours::ours) == sizeof(Theirs::theirs))
 
-SAME(Extension, type, XLA_FFI_Extension_Base, type);
+// By its field, since releases of JAX name it differently.
+using TheirExtension = std::remove_pointer_t<decltype(XLA_FFI_CallFrame::extension_start)>;
+SAME(Extension, type, TheirExtension, type);
 SAME(Version, major, XLA_FFI_Api_Version, major_version);
 SAME(Version, minor, XLA_FFI_Api_Version, minor_version);
 SAME(Metadata, version, XLA_FFI_Metadata, api_version);
@@ -64,7 +66,7 @@ constexpr int32_t kTheirTypes[] = {
     XLA_FFI_DataType_F64,  XLA_FFI_DataType_C64, XLA_FFI_DataType_C128};
 static_assert(std::ranges::equal(kDataTypes, kTheirTypes));
 
-struct XLA_FFI_ExecutionContext {
+struct Place {
   void* stream;
   int device;
 };
@@ -80,11 +82,11 @@ extern "C" const char* call(XLA_FFI_Handler* handler, void* stream, int device, 
     return reinterpret_cast<XLA_FFI_Error*>(&last_error);
   };
   api.XLA_FFI_Stream_Get = [](XLA_FFI_Stream_Get_Args* request) -> XLA_FFI_Error* {
-    request->stream = request->ctx->stream;
+    request->stream = reinterpret_cast<Place*>(request->ctx)->stream;
     return nullptr;
   };
   api.XLA_FFI_DeviceOrdinal_Get = [](XLA_FFI_DeviceOrdinal_Get_Args* request) -> XLA_FFI_Error* {
-    request->device_ordinal = request->ctx->device;
+    request->device_ordinal = reinterpret_cast<Place*>(request->ctx)->device;
     return nullptr;
   };
 
@@ -105,8 +107,10 @@ extern "C" const char* call(XLA_FFI_Handler* handler, void* stream, int device, 
     types[i] = XLA_FFI_AttrType_STRING;
   }
 
-  XLA_FFI_ExecutionContext context{stream, device};
-  XLA_FFI_CallFrame frame{.api = &api, .ctx = &context, .stage = XLA_FFI_ExecutionStage_EXECUTE};
+  Place context{stream, device};
+  XLA_FFI_CallFrame frame{.api = &api,
+                          .ctx = reinterpret_cast<XLA_FFI_ExecutionContext*>(&context),
+                          .stage = XLA_FFI_ExecutionStage_EXECUTE};
   frame.args = {.size = count - 1, .args = items.data()};
   frame.rets = {.size = 1, .rets = &items.back()};
   frame.attrs = {.size = 3, .types = types, .names = named, .attrs = attributes};

@@ -168,3 +168,20 @@ ops:
       y[b, i] = high[b] - x[b, i]
     gradient: none
     doc: A local that outlives its turn, since the loop is tiled.
+
+  picked_total:
+    signature: "(x: [..., N], ids: int64[E]) -> y[...]"
+    dtypes: [float32]
+    formula: y = sum(x[ids[e]] for e in range(E))
+    doc: Any term may be outside.
+
+  overlapped:
+    signature: "(x: [N, K], *, length: int, stride: int, gap: int, start: int) -> y[length]"
+    dtypes: [float32]
+    formula: |
+      for i in range(N):
+          for k in range(K):
+              y[start + i * stride + k * gap] += x[i, k]
+    gradient: none
+    samples: ["length=9, stride=0, gap=0, start=4"]
+    doc: A scatter whose positions do not come from data.

@@ -1,6 +1,5 @@
 """The transcendental primitives at the points that a random sample would miss."""
 
-import ctypes
 import itertools
 import math
 import subprocess
@@ -13,8 +12,9 @@ import numpy as np
 import pytest
 from mpmath import mp
 
+import opweave as ow
 from chosen_points import apply, around, assert_accurate, both_precisions
-from runtime_support import COMPILER, assert_same
+from runtime_support import assert_same
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -160,32 +160,23 @@ def test_atan2_at_every_pair_of_extreme_sizes(dtype):
     assert_accurate("atan2", dtype, y, x)
 
 
-@pytest.fixture(scope="module")
-def apply_erfc(tmp_path_factory):
-    """No op exposes erfc by itself, so it is compiled here."""
-    path = tmp_path_factory.mktemp("erfc") / "erfc.so"
-    source = """
-        #include "math/error_function.h"
-        extern "C" float erfc_float32(float x) { return opweave::math::erfc(x); }
-        extern "C" double erfc_float64(double x) { return opweave::math::erfc(x); }
-    """
-    command = [*COMPILER, "-std=c++20", "-ffp-contract=off"]
-    command += [f"-I{ROOT}/csrc", "-shared", "-fPIC", "-o", path, "-xc++", "-"]
-    subprocess.run(command, input=source, text=True, check=True)
-    library = ctypes.CDLL(str(path))
-
-    def compute(name, dtype, column):
-        function = library[f"{name}_{dtype}"]
-        function.restype = ctype = np.ctypeslib.as_ctypes_type(dtype)
-        return [function(ctype(x)) for x in column]
-
-    return compute
+def apply_primitive(name, dtype, column):
+    return np.asarray(getattr(ow.primitives, name)(np.array(column, dtype)))
 
 
 @both_precisions
-def test_erfc_over_its_whole_range(apply_erfc, dtype):
+def test_erfc_over_its_whole_range(dtype):
     seams = around([0.5, -0.5, 3, 9.2, 10.05, 10.125, 26.55, 27.22, 27.25, -6, 1e-30], dtype)
     sample = np.random.default_rng(0).uniform([-6, 0, 0], [2, 10, 28], (300, 3)).ravel()
-    assert_accurate("erfc", dtype, [*seams, *sample], compute=apply_erfc)
-    limits = apply_erfc("erfc", dtype, [0.0, -0.0, 1e30, math.inf, -1e30, -math.inf, math.nan])
+    assert_accurate("erfc", dtype, [*seams, *sample], compute=apply_primitive)
+    limits = apply_primitive("erfc", dtype, [0.0, -0.0, 1e30, math.inf, -1e30, -math.inf, math.nan])
     np.testing.assert_array_equal(limits, [1, 1, 0, 0, 2, 2, math.nan])
+
+
+@both_precisions
+def test_ndtr_over_its_whole_range(dtype):
+    seams = around([-4, 4, -12.9, -14.1, -14.25, -37.5, -38.4, -38.625, 1e-30, -1e-30], dtype)
+    sample = np.random.default_rng(0).uniform([-2, -14, -39], [9, 0, 0], (300, 3)).ravel()
+    assert_accurate("ndtr", dtype, [*seams, *sample], ulp=3, compute=apply_primitive)
+    limits = apply_primitive("ndtr", dtype, [0.0, -0.0, 1e30, math.inf, -1e30, -math.inf, math.nan])
+    np.testing.assert_array_equal(limits, [0.5, 0.5, 1, 1, 0, 0, math.nan])

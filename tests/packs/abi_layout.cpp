@@ -154,15 +154,19 @@ static_assert(sizeof(NestPart) == 16);
 AT(NestPart, size, 0);
 AT(NestPart, length, 4);
 AT(NestPart, step, 8);
-AT(NestPart, is_of_target, 12);
+AT(NestPart, kind, 12);
 
-static_assert(sizeof(NestStage) == 40);
+static_assert(sizeof(NestStage) == 72);
 AT(NestStage, size, 0);
 AT(NestStage, first_part, 4);
 AT(NestStage, part_count, 8);
 AT(NestStage, writes_gradient, 12);
 AT(NestStage, turns, 16);
 AT(NestStage, cost, 32);
+AT(NestStage, shared_totals, 40);
+AT(NestStage, reads_along_rows, 56);
+AT(NestStage, lists, 60);
+AT(NestStage, target, 64);
 
 static_assert(sizeof(NestPlan) == 56);
 AT(NestPlan, size, 0);
@@ -194,16 +198,17 @@ AT(Nest, run, 88);
 static_assert(sizeof(nests::Span) == 16 && sizeof(nests::Place) == 16);
 static_assert(sizeof(nests::Fault) == 24 && sizeof(List<int32_t>) == 16);
 
-static_assert(sizeof(cuda::NestArguments) == 4056);
-AT(cuda::NestArguments, threads, 0);
-AT(cuda::NestArguments, elements, 8);
-AT(cuda::NestArguments, groups, 16);
-AT(cuda::NestArguments, attribute_count, 24);
-AT(cuda::NestArguments, batch_rank, 28);
-AT(cuda::NestArguments, words_per_tensor, 32);
-AT(cuda::NestArguments, fault, 40);
-AT(cuda::NestArguments, far_words, 48);
-AT(cuda::NestArguments, words, 88);
+static_assert(sizeof(cuda::UpdateList) == 32);
+AT(cuda::UpdateList, bins, 0);
+AT(cuda::UpdateList, turns, 8);
+AT(cuda::UpdateList, starts, 16);
+AT(cuda::UpdateList, bin_bytes, 24);
+
+AT(cuda::NestArguments<64>, fault, 0);
+AT(cuda::NestArguments<64>, far_words, 8);
+AT(cuda::NestArguments<64>, list, 16);
+AT(cuda::NestArguments<64>, words, 48);
+static_assert(cuda::kFirstAttribute == 5 && cuda::kFirstStride == 3 && cuda::kUnknownWord == -1);
 
 static_assert(sizeof(OwnDType) == 8);
 AT(OwnDType, input, 0);
@@ -260,8 +265,11 @@ AT(cuda::Geometry, peeling, 232);
 static_assert(cuda::square_side(2) == 128 && cuda::square_side(4) == 64 &&
               cuda::square_side(8) == 32);
 static_assert(cuda::room_for_square(4) == 64 * 260);
-static_assert(cuda::room_for_rows(12, 256, true) == 3104 &&
-              cuda::room_for_rows(512, 4, false) == 2176);
+static_assert(cuda::room_for_row(512) == 544);
+static_assert(cuda::tile_items(2, 1) == 4 && cuda::tile_items(2, 8) == 16 &&
+              cuda::tile_items(21, 4) == 4);
+static_assert(cuda::map_vectors(10, 1, 8) == 4 && cuda::map_vectors(11, 1, 8) == 1 &&
+              cuda::map_vectors(2, 4, 4) == 1);
 
 static_assert(sizeof(cuda::Peeling) == 8);
 AT(cuda::Peeling, slot, 0);

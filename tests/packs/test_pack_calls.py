@@ -185,7 +185,7 @@ def test_cuda_tensors_run_the_packs_own_kernels(ops, monkeypatch):
         "opweave::cuda::Access<int32_t, 4, true, float, float, float, bool>>",
         "opweave::cuda::row_kernel<opweave::kernels::centre_float32, "
         "opweave::cuda::Access<int32_t, 1, true, float, float, float, float>, "
-        "opweave::cuda::Form::kept>",
+        "opweave::cuda::Form::held, 256, 1, 4, opweave::cuda::Fit::ragged, 0>",
     ]
     with pytest.raises(TypeError, match="runs only on the CPU"):
         ops.window_sums(x)

@@ -23,10 +23,10 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across attribute check_each check_ends dtype_of extreme_across greatest
+    across attribute check_each check_ends dtype_of extreme_across greatest in_strips
     in_whole_vectors is_outside keep_first_across keep_first_extreme least lengths literal modulo
-    named prefetch prefetch_ahead in_strips quotient tensor where_not_negative whole_if_short with_loop with_rare_inputs
-    work
+    named prefetch prefetch_ahead quotient tensor where_not_negative whole_if_short with_loop
+    with_rare_inputs work
 """
 
 
@@ -91,7 +91,9 @@ class _Writer:
             first_part += len(stage.parts)
             verb = "Lists the updates of" if stage.lists else "Computes"
             comment = f"{verb} {', '.join(stage.targets)}."
-            yield Function(comment, f"Stage<{number}>, {self.WORK}", self.lines_of(stage.body, ends))
+            yield Function(
+                comment, f"Stage<{number}>, {self.WORK}", self.lines_of(stage.body, ends)
+            )
 
     def declaration(self, name: str, number: int, arguments: str) -> str:
         return f"const Elements<{arguments}> {name} = work.tensors[{number}];"

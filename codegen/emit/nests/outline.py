@@ -30,7 +30,7 @@ def _plan(plan: Plan) -> Iterator[str]:
         yield f"keeps {name}[{', '.join(map(print_expression, storage.shape))}] for each {owner}"
     for number, stage in enumerate(plan.stages, 1):
         if stage.lists:
-            yield f"stage {number} lists the updates of {stage.targets[0]}, to be sorted by position"
+            yield f"stage {number} lists the updates of {stage.targets[0]}, to be sorted"
             continue
         ways = {
             "whose target threads share": any(p.kind is PartKind.TARGET for p in stage.parts),

@@ -134,7 +134,9 @@ class _Tables:
             stages.append((f".first_part = {len(parts)}", *self._stage(plan, stage)))
             for part in stage.parts:
                 step = [f".step = {part.step}"] * (part.step > 1)
-                kind = [f".kind = NestPart::{part.kind.name.lower()}"] * (part.kind != PartKind.LOOP)
+                kind = [f".kind = NestPart::{part.kind.name.lower()}"] * (
+                    part.kind != PartKind.LOOP
+                )
                 parts.append((f".length = {self._number_of(part.length)}", *step, *kind))
         yield Table("NestPart", f"{prefix}Parts", tuple(parts))
         yield Table("NestStage", f"{prefix}Stages", tuple(stages))

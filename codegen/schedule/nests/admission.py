@@ -71,7 +71,9 @@ def may_fail(system: System, doubts: Iterable[Check | Refuse]) -> Node:
     return simplest(space.any_of(tests), Facts(system))
 
 
-def ends_of(system: System, node: Node, fixed: frozenset[Node] = frozenset()) -> Sequence[Node] | None:
+def ends_of(
+    system: System, node: Node, fixed: frozenset[Node] = frozenset()
+) -> Sequence[Node] | None:
     """The least and the greatest that it can be, for given values of the `fixed` counters."""
     space, apply = system.space, system.space.positions.apply
     if not is_tame(node):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import groupby
 
@@ -75,7 +75,7 @@ class Stage:
     body: Block
     doubts: tuple[Check | Refuse, ...]
     effort: Effort
-    team: Team = Team()
+    team: Team = field(default_factory=Team)
     lists: str = ""  # "one" or "many" for each thread, if it lists the next stage's updates.
 
 
@@ -204,7 +204,9 @@ class StageWriter:
         low, high = counter.inputs
         part = self.part(counter.label, high, counter) if item.is_parallel else None
         limits = Limits((part.begin,), (part.end,)) if part else Limits((low,), (high,))
-        loop = For(counter, limits, is_reversed=item.is_reversed, width=item.width, is_part=bool(part))
+        loop = For(
+            counter, limits, is_reversed=item.is_reversed, width=item.width, is_part=bool(part)
+        )
         loop.bounds = () if part else self.bounds_of(counter)
         self.values.need(*operands_of(loop))
         if part and item.tile > 1:

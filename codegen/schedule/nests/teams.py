@@ -4,7 +4,7 @@ Every thread of a team runs the rest of the stage by itself, and gets the same v
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import System
@@ -14,8 +14,7 @@ from .instructions import Add, Block, For, If, Store, Totals, everything_in, ope
 from .ordering import IN_ORDER
 
 
-@dataclass(frozen=True)
-class Team:
+class Team(NamedTuple):
     lengths: tuple[Node, ...] = ()  # Of the loops that it shares.
     reads_along_rows: bool = False  # Threads that had a total each would read far apart.
 

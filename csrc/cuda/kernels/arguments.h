@@ -26,7 +26,9 @@ enum class Form : uint8_t {
 };
 
 // Whether each row lies along one dimension, and is not split.
-constexpr OPWEAVE_INLINE bool is_line(Form form) { return form == Form::held || form == Form::kept; }
+constexpr OPWEAVE_INLINE bool is_line(Form form) {
+  return form == Form::held || form == Form::kept;
+}
 
 // How a line divides into vectors.
 enum class Fit : uint8_t {
@@ -38,7 +40,8 @@ enum class Fit : uint8_t {
 // What a kernel knows of its lines when it is compiled. Each fact saves work for every vector.
 struct Lines {
   int threads = kBlockThreads;
-  int blocks = 1;  // That must fit a multiprocessor. Or code for rare rows would take its registers.
+  int blocks =
+      1;  // That must fit a multiprocessor. Or code for rare rows would take its registers.
   int vectors = 0;  // That a thread holds. Unless the fit is ragged, it has all but the last.
   Fit fit = Fit::ragged;
   uint32_t dense_slots = 0;  // A bit for each whose whole vectors are aligned and have no gaps.

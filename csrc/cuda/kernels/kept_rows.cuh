@@ -43,7 +43,8 @@ OPWEAVE_INLINE void copy_row(char* to, const char* from, int bytes) {
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      if (first + i * kStride < end) *reinterpret_cast<Chunk*>(to + first + i * kStride) = chunks[i];
+      if (first + i * kStride < end)
+        *reinterpret_cast<Chunk*>(to + first + i * kStride) = chunks[i];
     }
   }
   if (edge < bytes) to[edge] = edge_byte;

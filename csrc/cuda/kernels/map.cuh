@@ -48,25 +48,30 @@ template <int operand, class Access, class Types, class Place, int count>
 OPWEAVE_INLINE auto load_each(const Slot* slots, const Place (&places)[count]) {
   Items<Items<typename Types::template Loaded<operand>, Access::width>, count> vectors;
 #pragma unroll
-  for (int i = 0; i < count; ++i) vectors[i] = load_operand<operand, Access, Types>(slots, places[i]);
+  for (int i = 0; i < count; ++i)
+    vectors[i] = load_operand<operand, Access, Types>(slots, places[i]);
   return vectors;
 }
 
-template <class Access, class Formula, class Place, int count, int... operands, int... outputs>
-OPWEAVE_INLINE void map_places(const Formula& formula, const Slot* slots,
-                               const Place (&places)[count], Indices<operands...>,
-                               Indices<outputs...>) {
-  using Types = Traits<typename Formula::Signature>;
-  const auto finish = [&](const auto&... loaded) {
+template <class Access, class Formula, class Place, int count, int... outputs, class... Loaded>
+OPWEAVE_INLINE void store_each(const Formula& formula, const Slot* slots,
+                               const Place (&places)[count], Indices<outputs...>,
+                               const Loaded&... loaded) {
 #pragma unroll
-    for (int i = 0; i < count; ++i) {
-      if (i > 0 && places[i].valid == 0) return;
-      typename Types::Result results[Access::width];
-      compute<Access::width>(formula, results, loaded[i]...);
-      (store_output<outputs, Access>(slots, places[i], results), ...);
-    }
-  };
-  finish(load_each<operands, Access, Types>(slots, places)...);
+  for (int i = 0; i < count; ++i) {
+    if (i > 0 && places[i].valid == 0) return;
+    typename Traits<typename Formula::Signature>::Result results[Access::width];
+    compute<Access::width>(formula, results, loaded[i]...);
+    (store_output<outputs, Access>(slots, places[i], results), ...);
+  }
+}
+
+template <class Access, class Formula, class Place, int count, int... operands>
+OPWEAVE_INLINE void map_places(const Formula& formula, const Slot* slots,
+                               const Place (&places)[count], Indices<operands...>) {
+  using Types = Traits<typename Formula::Signature>;
+  store_each<Access>(formula, slots, places, IndicesBelow<Types::outputs>(),
+                     load_each<operands, Access, Types>(slots, places)...);
 }
 
 template <class Formula, class Access>
@@ -93,7 +98,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
   if (places[0].valid == 0) return;
   map_places<Access>(functor<Formula, Access>(arguments), arguments.slots(), places,
-                     IndicesBelow<Types::operands>(), IndicesBelow<Types::outputs>());
+                     IndicesBelow<Types::operands>());
 }
 
 }  // namespace opweave::cuda

@@ -63,7 +63,9 @@ class NestThread {
  private:
   OPWEAVE_INLINE const Words& words() const { return work_.words; }
   OPWEAVE_INLINE bool is_narrow() const { return words()[kTeamCount] >> 32 == 0; }
-  static OPWEAVE_INLINE bool is_target(int part) { return part < 32 && (Form::targets >> part & 1); }
+  static OPWEAVE_INLINE bool is_target(int part) {
+    return part < 32 && (Form::targets >> part & 1);
+  }
   OPWEAVE_INLINE nests::Span& span_of(int part) { return work_.parts[Form::first_part + part]; }
   OPWEAVE_INLINE int64_t length_of(int part) const { return words()[Work::kFirstPart + part]; }
 

@@ -27,7 +27,8 @@ inline constexpr int64_t kUnknownWord = -1;
 
 // A scatter's updates. A turn is the element of the batch, and then each listed counter.
 struct UpdateList {
-  char* bins = nullptr;  // The group and row of each update, as one number. Null while they are counted.
+  char* bins =
+      nullptr;  // The group and row of each update, as one number. Null while they are counted.
   int64_t* turns = nullptr;
   // While updates are listed, where each thread's start, or null if it has one place. Once they
   // are sorted, where each bin's begin and end.

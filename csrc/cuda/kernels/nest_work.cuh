@@ -20,6 +20,11 @@ struct Words {
     }
     return given[number];
   }
+
+  // Read as one, so that the compiler takes it to be in global memory.
+  OPWEAVE_INLINE char* pointer(int number) const {
+    return reinterpret_cast<char* const*>(given)[number];
+  }
 };
 
 // Takes the last digit off `number`. A device divides far faster in 32 bits.
@@ -106,7 +111,7 @@ struct NestWork {
       const bool is_narrow = words[kElementCount] >> 32 == 0;
       offset += take_digit(rest, words[first], is_narrow) * words[first + 1 + tensor];
     }
-    char* data = static_cast<char*>(__cvta_global_to_generic(word_of(tensor, kAddress)));
+    char* data = words.pointer(kFirstTensor + tensor * kTensorWords + kAddress);
     return data + offset + rest * word_of(tensor, kOuterStride);
   }
 

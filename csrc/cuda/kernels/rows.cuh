@@ -287,8 +287,8 @@ using PerRow = Items<T, Rows::kRows>;
 template <class T, class Rows>
 using PerElement = Items<T, Rows::kItems>;
 
-template <class Formula, class Access, Form form, int threads = kBlockThreads, int blocks = 1, int vectors = 0,
-          Fit fit = Fit::ragged, uint32_t dense_slots = 0>
+template <class Formula, class Access, Form form, int threads = kBlockThreads, int blocks = 1,
+          int vectors = 0, Fit fit = Fit::ragged, uint32_t dense_slots = 0>
 __global__ void __launch_bounds__(threads, is_line(form) ? blocks : 0)
     row_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
   Rows<Formula, Access, form, Lines{threads, blocks, vectors, fit, dense_slots}> rows(arguments);

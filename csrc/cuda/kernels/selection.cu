@@ -97,7 +97,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     const int64_t own = math::minimum(first + i, arguments.word_count - 1);
     const uint32_t word = __ldg(arguments.words + own);
     const int64_t place = __ldg(arguments.starts + own) + __popc(word & ((1u << bit) - 1));
-    if (own == first + i && (word >> bit & 1)) arguments.positions[place] = own * kMaskWordBits + bit;
+    if (own == first + i && (word >> bit & 1))
+      arguments.positions[place] = own * kMaskWordBits + bit;
   }
 }
 

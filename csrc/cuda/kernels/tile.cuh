@@ -28,8 +28,8 @@ class Tile {
       const Index index = vector_index(vector);
       const bool is_sure = kIsHeld && (Rows::kFit == Fit::exact || vector + 1 < kVectors);
       // Where it saves tests, a thread that has no row reads the first.
-      const bool exists = Rows::kFit == Fit::ragged ? index < end_ && rows_.exist()
-                                                    : is_sure || index < end_;
+      const bool exists =
+          Rows::kFit == Fit::ragged ? index < end_ && rows_.exist() : is_sure || index < end_;
       places_[vector] = rows_.place_of(exists ? index : Index{0});
       if (!exists) places_[vector].valid = 0;
       is_whole_ &= places_[vector].valid == kWidth;
@@ -79,8 +79,7 @@ class Tile {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) items[i] = values[vector * kWidth + i];
       cuda::store<typename Access::template Stored<output>, kWidth, Access::aligned>(
-          rows_.slot(output).data + places_[vector].offsets[output], items,
-          places_[vector].valid);
+          rows_.slot(output).data + places_[vector].offsets[output], items, places_[vector].valid);
     }
   }
 
@@ -113,7 +112,8 @@ class Tile {
     const bool is_dense = Rows::is_dense(number);
     const bool moves = is_dense || rows_.slot(number).strides[Rows::kVectorised] != 0;
     const bool has_vectors =
-        kWidth == 1 || is_dense || (moves && starts_vector<Stored, kWidth>(data + aligned_offset<number>()));
+        kWidth == 1 || is_dense ||
+        (moves && starts_vector<Stored, kWidth>(data + aligned_offset<number>()));
     Vector<Stored, kWidth> vectors[kVectors] = {};
 #pragma unroll
     for (int i = 0; i < kVectors; ++i) {

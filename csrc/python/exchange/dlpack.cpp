@@ -263,7 +263,8 @@ Tensor from_capsule(py::handle capsule, bool is_writable) {
   return consume<dlpack::Legacy>(capsule, is_writable ? Access::writable : Access::read_only);
 }
 
-std::optional<Tensor> view_on(Device device, py::handle array, py::handle exchange_api, std::optional<int>& elsewhere) {
+std::optional<Tensor> view_on(Device device, py::handle array, py::handle exchange_api,
+                              std::optional<int>& elsewhere) {
   using dlpack::ExchangeApi;
   if (!PyCapsule_IsValid(exchange_api.ptr(), ExchangeApi::kName)) return {};
   const auto& api =

@@ -91,7 +91,8 @@ py::tuple split_imported(const py::tuple& arguments, const py::list& imported) {
 
 // A Tensor, or a sequence of Tensors and Nones, as another library's arrays. Autograd adds in place
 // to what it takes for unshared, so a Tensor that comes twice is one array.
-py::object exported(const py::object& results, py::handle from_capsule, py::handle from_gpu_tensor) {
+py::object exported(const py::object& results, py::handle from_capsule,
+                    py::handle from_gpu_tensor) {
   const auto export_one = [&](py::handle result) {
     const Tensor* tensor = as_tensor(result);
     if (tensor == nullptr) fail(Error::Kind::type, "cannot export ", type_name(result));
@@ -138,7 +139,8 @@ py::object as_guest(int gpu, uintptr_t stream, py::handle new_block, py::handle 
   cuda::context_of(device);  // Throws unless it exists.
   const auto allocate = [&](const Shape& shape, DType dtype) {
     const py::gil_scoped_acquire gil;
-    const auto block = std::make_shared<Block>(new_block(to_python(shape), dtype_object(dtype)), shape, dtype);
+    const auto block =
+        std::make_shared<Block>(new_block(to_python(shape), dtype_object(dtype)), shape, dtype);
     return Allocation{block, block->data};
   };
   const cuda::Guest guest({device, stream != 0 ? stream : cuda::kLegacyStream}, allocate);
@@ -151,8 +153,8 @@ py::object place_in_block(const Tensor& tensor) {
   if (!tensor.device().is_cuda()) return py::none();
   auto* block = dynamic_cast<const Block*>(cuda::borrowed_storage(tensor));
   if (block == nullptr) return py::none();
-  const bool is_whole = tensor.is_contiguous() && tensor.shape() == block->shape &&
-                        tensor.dtype() == block->dtype;
+  const bool is_whole =
+      tensor.is_contiguous() && tensor.shape() == block->shape && tensor.dtype() == block->dtype;
   // Two results must not be one object.
   if (is_whole && !std::exchange(block->was_given, true)) return py::make_tuple(block->object);
   const int64_t width = itemsize(tensor.dtype());

@@ -6,8 +6,8 @@ __all__ = [
     "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
     "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
     "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
-    "complex", "erfc", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at",
-    "resized", "last_sources", "running_logaddexp", "sorted_rows"]
+    "complex", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
+    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 sloped = _core.__dict__["primitives.sloped"]
 gated = _core.__dict__["primitives.gated"]
@@ -38,6 +38,7 @@ binade = _core.__dict__["primitives.binade"]
 multiply_high = _core.__dict__["primitives.multiply_high"]
 complex = _core.__dict__["primitives.complex"]
 erfc = _core.__dict__["primitives.erfc"]
+ndtr = _core.__dict__["primitives.ndtr"]
 polygamma = _core.__dict__["primitives.polygamma"]
 random_bits = _core.__dict__["primitives.random_bits"]
 uniform = _core.__dict__["primitives.uniform"]

@@ -14,8 +14,8 @@ __all__ = [
     "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
     "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
     "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
-    "complex", "erfc", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at",
-    "resized", "last_sources", "running_logaddexp", "sorted_rows"]
+    "complex", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
+    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 _Array = TypeVar("_Array", bound=Array)
 
@@ -476,6 +476,18 @@ def erfc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """
 @overload
 def erfc(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
+
+@overload
+def ndtr(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the standard normal distribution function, accurate in its negative tail.
+
+    >>> primitives.ndtr(asarray([0.0, -10.0]))
+    Tensor([5.00000000e-01, 7.61985302e-24], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+@overload
+def ndtr(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
 @overload
 def polygamma(order: OperandLike, x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:

@@ -118,21 +118,12 @@ grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
-        formula=by_dtype({
-            "floats": """
-t = x * -0.7071067811865476
-half = 0.5 * x
-# The tail falls as exp(-t^2), which magnifies the rounding of t. This is t^2 - x^2 / 2.
-drift = fma(t, t, -(half * x)) - fma(half, x, -(half * x))
-tail = erfc(t)
-where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
-""",
-        }),
+        formula=by_dtype({"floats": "where(x < -40, -0.0, x * ndtr(x))"}),
         rules={
             "x": """
 near = clip(x, -40, 40)  # Since inf * 0 is NaN.
 density = 0.3989422804014327 * exp(-0.5 * near * near)
-grad * fma(near, density, 0.5 * erfc(near * -0.7071067811865476))
+grad * fma(near, density, ndtr(near))
 """,
         },
         promote="floats",

@@ -75,6 +75,25 @@ OPS = [
         }),
     ),
     Op(
+        opweave.primitives.ndtr,
+        reference=lambda x: scipy.special.ndtr(x),
+        parameters={"x": "operand"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"floats": "ndtr(x)"}),
+        namespace="primitives",
+        form="map",
+        domain=by_dtype({"floats": (-2.0, 6.0)}),
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-307, reason="it is a product of rounded factors"),
+            "float32 float64": Bound(ulp=4, absolute=1e-307, reason="it is a product of rounded factors"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=4e-307),
+        }),
+    ),
+    Op(
         opweave.primitives.polygamma,
         reference=None,
         scale=lambda order, x: np.where(x < 0, 1, 0),

@@ -17,7 +17,7 @@ _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64
 _STEPPING = {"floor", "ceil", "trunc", "round", "FloorDiv", "Mod", *_INTEGERS}
 _PERIODIC = {"sin", "cos", "tan"}
 # Python has these only in double precision.
-_DOUBLE_ONLY = {"erf", "erfc"}
+_DOUBLE_ONLY = {"erf", "erfc", "ndtr"}
 _NUMBER = re.compile(r"-?(inf|\d+(\.\d*)?(e[-+]\d+)?)")
 
 

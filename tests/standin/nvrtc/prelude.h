@@ -131,7 +131,6 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
 inline void __syncwarp(unsigned mask = 0xffffffff) {
   standin_machine.shuffle(mask, 0, standin_machine.lane);
 }
-inline void* __cvta_global_to_generic(size_t address) { return reinterpret_cast<void*>(address); }
 template <class T>
 T __ldg(const T* address) {
   return *address;
