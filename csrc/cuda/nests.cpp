@@ -24,7 +24,7 @@ class NestRun {
  public:
   explicit NestRun(const NestJob& job) : job_(job), tensors_{job.arguments, {}} {
     for (const NestTensor& local : plan().locals) add_local(local);
-    if (job.may_fail) tensors_.fault = zeros({3}, DType::int64, job.device);
+    if (job.may_fail) tensors_.fault = zeros({kStageAfterFault + 1}, DType::int64, job.device);
   }
 
   nests::Fault run() {

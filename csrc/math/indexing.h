@@ -107,8 +107,10 @@ OPWEAVE_INLINE int64_t piece_of(int64_t count, int64_t pieces, int64_t position)
   return greatest(position / (shorter + 1), (position - longer_pieces) / shorter);
 }
 
+// The best of bools is kept as a wider integer.
 template <class Extreme, class T>
-OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, T term, int64_t counter) {
+OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, typename Extreme::Total term,
+                                       int64_t counter) {
   const bool wins = Extreme::beats(term, best);
   best = wins ? term : best;
   position = wins ? counter : position;

@@ -479,7 +479,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.dtype = dtype_of<T>(), .name = "grad_y_sum", .lengths = lengths<5, 1>},
       {.dtype = dtype_of<T>(), .name = "share", .lengths = lengths<5, 1>},
   }};
-  static constexpr std::array<NestPart, 18> kCudaParts = {{
+  static constexpr std::array<NestPart, 26> kCudaParts = {{
       {.length = 0},
       {.length = 1},
       {.length = 2},
@@ -498,8 +498,16 @@ struct primitives_pool_rows_Gradient_Loops_ {
       {.length = 4, .kind = NestPart::listed},
       {.length = 0, .kind = NestPart::target},
       {.length = 1, .kind = NestPart::target},
+      {.length = 5},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 2, .kind = NestPart::target},
+      {.length = 5},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 4, .kind = NestPart::listed},
+      {.length = 2, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 10> kCudaStages = {{
+  static constexpr std::array<NestStage, 12> kCudaStages = {{
       {
           .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
           .cost = 8},
@@ -519,10 +527,16 @@ struct primitives_pool_rows_Gradient_Loops_ {
           .first_part = 13, .part_count = 5, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 400},
       {
-          .first_part = 18, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 18, .part_count = 1, .writes_gradient = true, .turns = lengths<5, 1>,
+          .cost = 320, .lists = NestStage::many, .target = 1},
+      {
+          .first_part = 19, .part_count = 3, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 320},
       {
-          .first_part = 18, .part_count = 0, .writes_gradient = true, .turns = lengths<5, 1>,
+          .first_part = 22, .part_count = 1, .writes_gradient = true, .turns = lengths<5, 1>,
+          .cost = 464, .lists = NestStage::many, .target = 1},
+      {
+          .first_part = 23, .part_count = 3, .writes_gradient = true, .turns = lengths<5, 1>,
           .cost = 464},
   }};
   static constexpr std::array<Refusal, 3> kFaults = {{

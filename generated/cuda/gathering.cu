@@ -31,6 +31,7 @@ struct primitives_last_sources_Loops_ {
     int64_t indices_element = indices(e);
     int64_t sum = math::add(indices_element, N_);
     int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
     work.list({{chosen, N_}}, e);
     return {};
   }

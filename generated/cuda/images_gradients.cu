@@ -90,6 +90,7 @@ struct primitives_resample_Gradient_Loops_ {
       [[maybe_unused]] const int64_t k = work.parts[5].begin;
       int64_t sources_element = sources(o, k);
       if (math::less_equal(int64_t{0}, sources_element)) {
+        if (work.is_outside(sources_element, L_)) return {1, sources_element, L_};
         work.list({{sources_element, L_}}, o, k);
       }
     }

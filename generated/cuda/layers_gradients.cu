@@ -9,7 +9,7 @@ namespace opweave::nests {
 // The gradient of primitives.pool_rows.
 template <class T>
 struct primitives_pool_rows_Gradient_Loops_ {
-  static constexpr int kPartCount = 18;
+  static constexpr int kPartCount = 26;
   alignas(kValueBytes) int64_t mode;
   alignas(kValueBytes) bool has_factors;
   alignas(kValueBytes) int64_t V_;
@@ -173,6 +173,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
           if (test2) {
             if (work.is_outside(j, L_)) return {1, j, L_};
             int64_t ids_element = ids(j);
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
             work.list({{ids_element, V_}, {f, F_}}, b, j, f);
           }
         }
@@ -257,6 +258,7 @@ struct primitives_pool_rows_Gradient_Loops_ {
           if (test3) {
             if (work.is_outside(j, L_)) return {1, j, L_};
             int64_t ids_element = ids(j);
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
             work.list({{ids_element, V_}, {f, F_}}, b, j, f);
           }
         }
@@ -317,49 +319,47 @@ struct primitives_pool_rows_Gradient_Loops_ {
     return {};
   }
 
-  // Computes grad_factors.
+  // Lists the updates of grad_factors.
   OPWEAVE_INLINE Fault operator()(Stage<8>, auto& work) const {
-    const auto grad_factors = tensor<1, T, 1>(work);
     const auto table = tensor<2, const T, 2>(work);
     const auto ids = tensor<3, const int64_t, 1>(work);
     const auto offsets = tensor<4, const int64_t, 1>(work);
     const auto size = tensor<7, const T, 1>(work);
     const auto grad_y_sum = tensor<10, const T, 2>(work);
     if (wants_factors & has_factors) {
-      for (int64_t b = 0; b < E_ - 1; ++b) {
-        int64_t offsets_element = offsets(b);
-        int64_t offsets_element2 = offsets(b + 1);
-        bool test = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
-        bool test2 = test & (mode != 2);
-        for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-          T sum;
-          RunBlocks<T> sum_blocks;
-          sum = math::cast<T>(0);
-          for (const auto f_run : Runs<1>(0, F_)) {
-            for (const int64_t f : f_run) {
-              bool test3;
-              T grad_y_sum_element = grad_y_sum(b, f);
-              if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
-                if (work.is_outside(j, L_)) return {1, j, L_};
-                int64_t ids_element = ids(j);
-                test3 = math::less_equal(int64_t{0}, ids_element);
-              } else {
-                test3 = math::cast<bool>(false);
-              }
-              if (test3) {
-                if (work.is_outside(j, L_)) return {1, j, L_};
-                int64_t ids_element = ids(j);
-                if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
-                sum = math::add(sum, math::multiply(grad_y_sum_element, table(ids_element, f)));
-              }
+      [[maybe_unused]] const int64_t b = work.parts[18].begin;
+      int64_t offsets_element = offsets(b);
+      int64_t offsets_element2 = offsets(b + 1);
+      bool test = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      bool test2 = test & (mode != 2);
+      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+        T sum;
+        RunBlocks<T> sum_blocks;
+        sum = math::cast<T>(0);
+        for (const auto f_run : Runs<1>(0, F_)) {
+          for (const int64_t f : f_run) {
+            bool test3;
+            T grad_y_sum_element = grad_y_sum(b, f);
+            if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
+              if (work.is_outside(j, L_)) return {1, j, L_};
+              int64_t ids_element = ids(j);
+              test3 = math::less_equal(int64_t{0}, ids_element);
+            } else {
+              test3 = math::cast<bool>(false);
             }
-            sum_blocks.count(sum, f_run.turns);
+            if (test3) {
+              if (work.is_outside(j, L_)) return {1, j, L_};
+              int64_t ids_element = ids(j);
+              if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+              sum = math::add(sum, math::multiply(grad_y_sum_element, table(ids_element, f)));
+            }
           }
-          sum_blocks.finish(sum);
-          if (math::not_equal(sum, math::cast<T>(0))) {
-            if (work.is_outside(j, L_)) return {3, j, L_};
-            grad_factors(j) = math::add(grad_factors(j), sum);
-          }
+          sum_blocks.count(sum, f_run.turns);
+        }
+        sum_blocks.finish(sum);
+        if (math::not_equal(sum, math::cast<T>(0))) {
+          if (work.is_outside(j, L_)) return {3, j, L_};
+          work.list({{j, L_}}, b, j);
         }
       }
     }
@@ -372,6 +372,50 @@ struct primitives_pool_rows_Gradient_Loops_ {
     const auto table = tensor<2, const T, 2>(work);
     const auto ids = tensor<3, const int64_t, 1>(work);
     const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto grad_y_sum = tensor<10, const T, 2>(work);
+    if (wants_factors & has_factors) {
+      [[maybe_unused]] const int64_t b = work.parts[19].begin;
+      bool test = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      bool test2 = test & (mode != 2);
+      [[maybe_unused]] const int64_t j = work.parts[20].begin;
+      T sum;
+      RunBlocks<T> sum_blocks;
+      sum = math::cast<T>(0);
+      for (const auto f_run : Runs<1>(0, F_)) {
+        for (const int64_t f : f_run) {
+          bool test3;
+          T grad_y_sum_element = grad_y_sum(b, f);
+          if (test2 & math::not_equal(grad_y_sum_element, math::cast<T>(0))) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            test3 = math::less_equal(int64_t{0}, ids_element);
+          } else {
+            test3 = math::cast<bool>(false);
+          }
+          if (test3) {
+            if (work.is_outside(j, L_)) return {1, j, L_};
+            int64_t ids_element = ids(j);
+            if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+            sum = math::add(sum, math::multiply(grad_y_sum_element, table(ids_element, f)));
+          }
+        }
+        sum_blocks.count(sum, f_run.turns);
+      }
+      sum_blocks.finish(sum);
+      if (math::not_equal(sum, math::cast<T>(0))) {
+        if (work.is_outside(j, L_)) return {3, j, L_};
+        grad_factors(j) = math::add(grad_factors(j), sum);
+      }
+    }
+    return {};
+  }
+
+  // Lists the updates of grad_factors.
+  OPWEAVE_INLINE Fault operator()(Stage<10>, auto& work) const {
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
     const auto factors = tensor<5, const T, 1>(work);
     const auto size = tensor<7, const T, 1>(work);
     const auto y_max = tensor<8, const T, 2>(work);
@@ -379,61 +423,127 @@ struct primitives_pool_rows_Gradient_Loops_ {
     const auto share = tensor<11, const T, 2>(work);
     if (wants_factors & has_factors) {
       bool test = math::bitwise_invert(has_factors);
-      for (int64_t b = 0; b < E_ - 1; ++b) {
-        int64_t offsets_element = offsets(b);
-        int64_t offsets_element2 = offsets(b + 1);
-        bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
-        for (int64_t j = offsets_element; j < offsets_element2; ++j) {
-          T chosen;
-          if (mode == 2) {
-            T sum;
-            RunBlocks<T> sum_blocks;
-            sum = math::cast<T>(0);
-            for (const auto f_run : Runs<1>(0, F_)) {
-              for (const int64_t f : f_run) {
-                bool test3;
-                bool test4;
-                bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
-                if (test5) {
-                  if (work.is_outside(j, L_)) return {1, j, L_};
-                  int64_t ids_element = ids(j);
-                  test4 = math::less_equal(int64_t{0}, ids_element);
-                } else {
-                  test4 = math::cast<bool>(false);
-                }
-                if (test4) {
-                  if (work.is_outside(j, L_)) return {1, j, L_};
-                  int64_t ids_element = ids(j);
-                  if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
-                  T table_element = table(ids_element, f);
-                  T product = math::multiply(
-                      table_element, math::where(test, math::cast<T>(1), factors(j)));
-                  bool test6 = math::equal(
-                      product, y_max(b, f)) | math::not_equal(product, product);
-                  test3 = test6;
-                } else {
-                  test3 = math::cast<bool>(false);
-                }
-                if (test3) {
-                  if (work.is_outside(j, L_)) return {1, j, L_};
-                  int64_t ids_element = ids(j);
-                  if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
-                  T table_element = table(ids_element, f);
-                  sum = math::add(sum, math::multiply(share(b, f), table_element));
-                }
+      [[maybe_unused]] const int64_t b = work.parts[22].begin;
+      int64_t offsets_element = offsets(b);
+      int64_t offsets_element2 = offsets(b + 1);
+      bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      for (int64_t j = offsets_element; j < offsets_element2; ++j) {
+        T chosen;
+        if (mode == 2) {
+          T sum;
+          RunBlocks<T> sum_blocks;
+          sum = math::cast<T>(0);
+          for (const auto f_run : Runs<1>(0, F_)) {
+            for (const int64_t f : f_run) {
+              bool test3;
+              bool test4;
+              bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
+              if (test5) {
+                if (work.is_outside(j, L_)) return {1, j, L_};
+                int64_t ids_element = ids(j);
+                test4 = math::less_equal(int64_t{0}, ids_element);
+              } else {
+                test4 = math::cast<bool>(false);
               }
-              sum_blocks.count(sum, f_run.turns);
+              if (test4) {
+                if (work.is_outside(j, L_)) return {1, j, L_};
+                int64_t ids_element = ids(j);
+                if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+                T table_element = table(ids_element, f);
+                T product = math::multiply(
+                    table_element, math::where(test, math::cast<T>(1), factors(j)));
+                bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
+                test3 = test6;
+              } else {
+                test3 = math::cast<bool>(false);
+              }
+              if (test3) {
+                if (work.is_outside(j, L_)) return {1, j, L_};
+                int64_t ids_element = ids(j);
+                if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+                T table_element = table(ids_element, f);
+                sum = math::add(sum, math::multiply(share(b, f), table_element));
+              }
             }
-            sum_blocks.finish(sum);
-            chosen = sum;
-          } else {
-            chosen = math::cast<T>(0);
+            sum_blocks.count(sum, f_run.turns);
           }
-          if (math::not_equal(chosen, math::cast<T>(0))) {
-            if (work.is_outside(j, L_)) return {3, j, L_};
-            grad_factors(j) = math::add(grad_factors(j), chosen);
-          }
+          sum_blocks.finish(sum);
+          chosen = sum;
+        } else {
+          chosen = math::cast<T>(0);
         }
+        if (math::not_equal(chosen, math::cast<T>(0))) {
+          if (work.is_outside(j, L_)) return {3, j, L_};
+          work.list({{j, L_}}, b, j);
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_factors.
+  OPWEAVE_INLINE Fault operator()(Stage<11>, auto& work) const {
+    const auto grad_factors = tensor<1, T, 1>(work);
+    const auto table = tensor<2, const T, 2>(work);
+    const auto ids = tensor<3, const int64_t, 1>(work);
+    const auto offsets = tensor<4, const int64_t, 1>(work);
+    const auto factors = tensor<5, const T, 1>(work);
+    const auto size = tensor<7, const T, 1>(work);
+    const auto y_max = tensor<8, const T, 2>(work);
+    const auto grad_y_max = tensor<9, const T, 2>(work);
+    const auto share = tensor<11, const T, 2>(work);
+    if (wants_factors & has_factors) {
+      bool test = math::bitwise_invert(has_factors);
+      [[maybe_unused]] const int64_t b = work.parts[23].begin;
+      bool test2 = math::bitwise_invert(math::equal(size(b), math::cast<T>(0)));
+      [[maybe_unused]] const int64_t j = work.parts[24].begin;
+      T chosen;
+      if (mode == 2) {
+        T sum;
+        RunBlocks<T> sum_blocks;
+        sum = math::cast<T>(0);
+        for (const auto f_run : Runs<1>(0, F_)) {
+          for (const int64_t f : f_run) {
+            bool test3;
+            bool test4;
+            bool test5 = test2 & math::not_equal(grad_y_max(b, f), math::cast<T>(0));
+            if (test5) {
+              if (work.is_outside(j, L_)) return {1, j, L_};
+              int64_t ids_element = ids(j);
+              test4 = math::less_equal(int64_t{0}, ids_element);
+            } else {
+              test4 = math::cast<bool>(false);
+            }
+            if (test4) {
+              if (work.is_outside(j, L_)) return {1, j, L_};
+              int64_t ids_element = ids(j);
+              if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+              T table_element = table(ids_element, f);
+              T product = math::multiply(
+                  table_element, math::where(test, math::cast<T>(1), factors(j)));
+              bool test6 = math::equal(product, y_max(b, f)) | math::not_equal(product, product);
+              test3 = test6;
+            } else {
+              test3 = math::cast<bool>(false);
+            }
+            if (test3) {
+              if (work.is_outside(j, L_)) return {1, j, L_};
+              int64_t ids_element = ids(j);
+              if (work.is_outside(ids_element, V_)) return {2, ids_element, V_};
+              T table_element = table(ids_element, f);
+              sum = math::add(sum, math::multiply(share(b, f), table_element));
+            }
+          }
+          sum_blocks.count(sum, f_run.turns);
+        }
+        sum_blocks.finish(sum);
+        chosen = sum;
+      } else {
+        chosen = math::cast<T>(0);
+      }
+      if (math::not_equal(chosen, math::cast<T>(0))) {
+        if (work.is_outside(j, L_)) return {3, j, L_};
+        grad_factors(j) = math::add(grad_factors(j), chosen);
       }
     }
     return {};

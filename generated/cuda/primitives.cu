@@ -35,6 +35,7 @@ struct primitives_add_rows_Loops_Form1 {
     int64_t indices_element = indices(e);
     int64_t sum = math::add(indices_element, N_);
     int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
     work.list({{chosen, N_}}, e);
     return {};
   }
@@ -84,6 +85,7 @@ struct primitives_add_rows_Loops_Form2 {
     int64_t indices_element = indices(e);
     int64_t sum = math::add(indices_element, N_);
     int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
     work.list({{chosen, N_}}, e);
     return {};
   }
@@ -131,6 +133,7 @@ struct primitives_add_at_Loops_Form1 {
     int64_t indices_element = indices(e);
     int64_t sum = math::add(indices_element, N_);
     int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
     work.list({{chosen, N_}}, e);
     return {};
   }
@@ -177,6 +180,7 @@ struct primitives_add_at_Loops_Form2 {
     int64_t indices_element = indices(e);
     int64_t sum = math::add(indices_element, N_);
     int64_t chosen = math::where(math::less(indices_element, int64_t{0}), sum, indices_element);
+    if (work.is_outside(chosen, N_)) return {1, chosen, N_};
     work.list({{chosen, N_}}, e);
     return {};
   }

@@ -185,3 +185,36 @@ ops:
     gradient: none
     samples: ["length=9, stride=0, gap=0, start=4"]
     doc: A scatter whose positions do not come from data.
+
+  spread_runs:
+    signature: "(x: [N], ids: int64[M], counts: int64[N]) -> y[N]"
+    dtypes: [float32]
+    formula: |
+      count: [M]
+      count[m] = counts[ids[m]]
+      for m in range(M):
+          for k in range(count[m]):
+              y[k] += x[ids[m]]
+    gradient: none
+    doc: A later stage takes the length of its loops from an earlier one.
+
+  segment_sums:
+    signature: "(x: [L], offsets: int64[E]) -> y[E - 1]"
+    dtypes: [float32]
+    formula: y[s] = sum(x[e] for e in range(offsets[s], offsets[s + 1]))
+    doc: Its gradient's subscript is a counter, with a range from data.
+
+  first_positive:
+    signature: "(x: [N, K]) -> c[N]"
+    dtypes: [float32]
+    formula: c[i] = argmax(x[i, k] > 0 for k in range(K))
+    doc: An extreme of bools.
+
+  next_rows:
+    signature: "(x: [C, K]) -> y[C + 1, 2 * K + 1]"
+    dtypes: [float32]
+    formula: |
+      for c in range(C):
+          for k in range(K):
+              y[c + 1, 2 * k] += x[c, k]
+    doc: Its turns are independent, but no subscript is a plain counter.

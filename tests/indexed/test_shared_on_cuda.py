@@ -112,6 +112,28 @@ def test_threads_solve_for_straight_updates_in_order(nests, stride, gap):
         on_gpu(nests.overlapped, x, length=99, **settings)
 
 
+def test_a_fault_ends_the_work_at_once(nests):
+    x, counts = whole_numbers(5), np.arange(5)
+    found = on_gpu(nests.spread_runs, x, counts[::-1].copy(), counts)
+    np.testing.assert_array_equal(found, nests.spread_runs(x, counts[::-1].copy(), counts))
+    with pytest.raises(IndexError, match="position 5 is outside 'counts'"):
+        on_gpu(nests.spread_runs, x, np.array([0, 5]), counts)
+    with pytest.raises(IndexError, match="position 5 is outside 'y'"):
+        on_gpu(nests.spread_runs, x, np.array([0, 1]), counts << 40)
+
+
+def test_the_gradient_of_segments_is_listed(nests):
+    call = of_every_size(4), whole_numbers(50), np.array([3, 40, 10, 10, 49])
+    expected = gradients(nests.segment_sums, "cpu", *call)
+    np.testing.assert_array_equal(gradients(nests.segment_sums, "cuda", *call), expected)
+
+
+@pytest.mark.parametrize("name", ["first_positive", "next_rows"])
+def test_as_on_the_cpu(nests, name):
+    op, x = getattr(nests, name), whole_numbers(7, 40) - 7
+    np.testing.assert_array_equal(on_gpu(op, x), op(x))
+
+
 def test_ever_new_shapes_stop_costing_compilations(nests, monkeypatch):
     compiled, compile_kernel = [], cache.cached_binary
     monkeypatch.setattr(cache, "cached_binary", lambda *a: compiled.append(a) or compile_kernel(*a))

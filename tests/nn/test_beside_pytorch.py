@@ -133,6 +133,25 @@ def test_leaves_share_no_gradient_with_each_other_or_the_cotangent(call):
     assert [x.unique().tolist() for x in (a.grad, b.grad, cotangent)] == [[3], [3], [1]]
 
 
+def test_reshaped_operands_of_one_sum_get_gradients_of_their_own(tmp_path):
+    steps = "reshape(a, (-1,)) + reshape(b, (-1,))"
+    entry = f'signature: "(a, b)", dtypes: [float64], doc: Add., compose: "{steps}"'
+    (tmp_path / "ops.yaml").write_text(f"version: 1\npackage: flat\nops:\n  total: {{{entry}}}\n")
+    a, b = (torch.ones(2, 3, dtype=torch.float64, requires_grad=True) for _ in "ab")
+    for _ in range(3):
+        ow.load(tmp_path / "ops.yaml").total(a, b).sum().backward()
+    assert [x.grad.unique().tolist() for x in (a, b)] == [[3], [3]]
+
+
+def test_a_reshaped_result_can_be_changed_in_place():
+    arguments = normal(2, 4, 3), 2, normal(4), normal(4)
+    found, expected = (
+        with_gradients(lambda *a, nn=nn: nn.group_norm(*a).relu_(), arguments, {})
+        for nn in (ow.nn, F)
+    )
+    assert_close(found, expected)
+
+
 @pytest.mark.parametrize("name", ["huber_loss", "smooth_l1_loss", "l1_loss"])
 def test_a_nan_in_the_data_reaches_the_gradient(name):
     x = torch.full((3,), 5.0, requires_grad=True)

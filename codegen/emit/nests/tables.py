@@ -118,7 +118,7 @@ class _Tables:
         if stage.team.reads_along_rows:
             yield ".reads_along_rows = true"
         if stage.lists:
-            yield f".lists = NestStage::{stage.lists}"
+            yield f".lists = NestStage::{stage.lists.name.lower()}"
             yield f".target = {[*tensors].index(stage.targets[0])}"
 
     def of_plan(self, plan: Plan, prefix: str) -> Iterator[Table]:

@@ -5,8 +5,9 @@ A thread solves for its updates if the positions are straight in the counters, a
 Otherwise one stage lists the updates, the runtime sorts them by position, and the next makes them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from ...ir.graph import Action, Node
@@ -18,55 +19,51 @@ from .admission import ends_of
 from .fusion import Item, Loop
 from .instructions import Bound, Fault, Listing
 from .limits import bounds_on
-from .stages import Part, PartKind, Stage, StageWriter
+from .stages import Lists, Part, PartKind, Stage, StageWriter
 
 
 def lay_out_scatter(system: System, items: Sequence[Item], faults: list[Fault]) -> list[Stage]:
-    """None, unless the items are one scatter that threads can share. It adds to `faults`."""
+    """No stages, unless the items are one scatter that threads can share. It adds to `faults`."""
     loops: list[Loop] = []
-    inner = items
-    while len(inner) == 1 and isinstance(inner[0], Loop) and not inner[0].is_reversed:
-        loops.append(inner[0])
-        inner = inner[0].body
-    if len(inner) > 1 or not isinstance(equation := inner[0], Equation):
+    while len(items) == 1 and isinstance(items[0], Loop) and not items[0].is_reversed:
+        loops.append(items[0])
+        items = items[0].body
+    if len(items) > 1 or not isinstance(equation := items[0], Equation) or not equation.update:
         return []
-    positions = [equation.subscripts[axis] for axis in _scattered_axes(system, equation)]
-    if not positions or any(read.label == equation.target for read in equation.reads):
+    whole = {loop.counter for loop in loops if loop.is_parallel} & {*equation.subscripts}
+    scattered = [
+        axis
+        for axis, subscript in enumerate(equation.subscripts)
+        if subscript not in whole and system.space.free(subscript)
+    ]
+    if not scattered or any(read.label == equation.target for read in equation.reads):
         return []
+    positions = [equation.subscripts[axis] for axis in scattered]
     if all(_is_straight(system, position, loops) for position in positions):
-        return [_Solver(system, faults, equation).stage_of(items)]
+        solver = _Solver(system, faults, equation, scattered)
+        return [solver.stage_of(_nested(loops, equation, whole))]
 
-    listed, tests = _what_to_list(system, equation, loops)
-    axes = [
-        axis
-        for axis, subscript in enumerate(equation.subscripts)
-        if not system.space.free(subscript).isdisjoint(loop.counter for loop in listed)
-    ]
-    lister = _Lister(system, faults, equation, axes, listed)
-    replayer = _Replayer(system, faults, equation, axes, listed)
+    listed, tests = _what_to_list(system, equation, positions, loops, whole)
+    counters = [loop.counter for loop in listed]
+    axes = [n for n, at in enumerate(equation.subscripts) if system.space.free(at) & {*counters}]
     updates = replace(equation, condition=system.space.all_of(tests))
-    fixed = len([*takewhile(lambda loop: _has_fixed_range(system, loop.counter), listed)])
+    is_checked = tests == system.space.conjuncts(equation.condition)
+    lister = _Lister(system, faults, equation, axes, counters, is_checked)
+    fixed = [*takewhile(partial(_has_fixed_range, system), counters)]
     listing = lister.stage_of(_nested(listed, updates, fixed))
+    replayer = _Replayer(system, faults, equation, axes, counters)
     return [
-        replace(listing, lists="one" if fixed == len(listed) else "many"),
-        replayer.stage_of(_nested(loops, equation, len(loops))),
+        replace(listing, lists=Lists.ONE if fixed == counters else Lists.MANY),
+        replayer.stage_of(_nested(loops, equation, [loop.counter for loop in loops])),
     ]
 
 
-def _nested(loops: Sequence[Loop], equation: Equation, parallel: int) -> list[Item]:
-    """Threads share so many of the outermost."""
+def _nested(loops: Sequence[Loop], equation: Equation, parallel: Collection[Node]) -> list[Item]:
+    """Threads share the loops of the `parallel` counters."""
     item: Item = equation
-    for depth, loop in reversed([*enumerate(loops)]):
-        item = replace(loop, is_parallel=depth < parallel, body=(item,))
+    for loop in reversed(loops):
+        item = replace(loop, is_parallel=loop.counter in parallel, body=(item,))
     return [item]
-
-
-def _scattered_axes(system: System, equation: Equation) -> list[int]:
-    return [
-        axis
-        for axis, subscript in enumerate(equation.subscripts)
-        if subscript.action is not Action.COUNTER and system.space.free(subscript)
-    ]
 
 
 def _is_straight(system: System, position: Node, loops: Sequence[Loop]) -> bool:
@@ -80,31 +77,37 @@ def _has_fixed_range(system: System, counter: Node) -> bool:
 
 
 def _what_to_list(
-    system: System, equation: Equation, loops: Sequence[Loop]
+    system: System,
+    equation: Equation,
+    positions: Sequence[Node],
+    loops: Sequence[Loop],
+    whole: Collection[Node],
 ) -> tuple[list[Loop], list[Node]]:
     """The loops whose turns are listed, and the tests that a listed turn has passed.
 
-    The other loops go along whole rows of the target, and so do not multiply the list.
+    The others are of `whole` counters, which go along rows of the target.
     """
     space, tests = system.space, system.space.conjuncts(equation.condition)
-    positions = [s for s in equation.subscripts if s.action is not Action.COUNTER]
-    serial = [loop.counter for loop in loops if not loop.is_parallel]
-    needed = frozenset[Node]().union(*map(space.free, positions + serial))
+    serial = [loop.counter for loop in loops if loop.counter not in whole]
+    needed = frozenset[Node]().union(*map(space.free, [*positions, *serial]))
     early = [*takewhile(lambda test: space.free(test) <= needed, tests)]
     facts = Facts(system).within(*equation.counters).assuming(space.all_of(early))
-    if early != tests and not all(map(facts.is_safe, positions)):
-        return [*loops], tests  # A later test may be what keeps a position's own reads inside.
+    # A later test may be what keeps a read inside, or what ends a range from data in time.
+    if early != tests and not (all(map(facts.is_safe, positions)) and all(map(is_tame, serial))):
+        return [*loops], tests
     return [loop for loop in loops if loop.counter in needed], early
 
 
 class _Solver(StageWriter):
-    def __init__(self, system: System, faults: list[Fault], equation: Equation) -> None:
+    def __init__(
+        self, system: System, faults: list[Fault], equation: Equation, axes: Sequence[int]
+    ) -> None:
         super().__init__(system, faults, equation)
         shape = system.tensors[equation.target].shape
         self.equation = equation
         self.owned = {
             axis: replace(self.part(f"own{axis}", shape[axis]), kind=PartKind.TARGET)
-            for axis in _scattered_axes(system, equation)
+            for axis in axes
         }
         self.parts += self.owned.values()
 
@@ -137,12 +140,14 @@ class _ListWriter(StageWriter):
         faults: list[Fault],
         equation: Equation,
         axes: Sequence[int],
-        listed: Sequence[Loop],
+        counters: Sequence[Node],
+        is_checked: bool = True,
     ) -> None:
         super().__init__(system, faults, equation)
         shape = system.tensors[equation.target].shape
         self.lengths = {axis: shape[axis] for axis in axes}
-        self.counters = tuple(loop.counter for loop in listed)
+        self.counters = tuple(counters)
+        self.is_checked = is_checked  # Otherwise a later test may excuse a position outside.
 
 
 class _Lister(_ListWriter):
@@ -150,6 +155,9 @@ class _Lister(_ListWriter):
         def write(_: Node) -> None:
             places = tuple((equation.subscripts[axis], n) for axis, n in self.lengths.items())
             self.values.need(*(node for place in places for node in place))
+            if self.is_checked:
+                is_inside = self.scopes.current.facts.is_inside
+                self.values.check_each(equation.target, [x for x in places if not is_inside(*x)])
             self.scopes.add(Listing(places, self.counters))
 
         self.values.filtering(self.varying_tests(equation), lambda _: False, write)

@@ -50,6 +50,13 @@ class PartKind(Enum):
     LISTED = auto()  # A counter that a GPU reads from the sorted list of those updates.
 
 
+class Lists(Enum):
+    """How many of the next stage's updates each of a GPU's threads can list."""
+
+    ONE = auto()
+    MANY = auto()
+
+
 @dataclass(frozen=True)
 class Part:
     """A range of which a thread gets some, in whole steps."""
@@ -76,7 +83,7 @@ class Stage:
     doubts: tuple[Check | Refuse, ...]
     effort: Effort
     team: Team = field(default_factory=Team)
-    lists: str = ""  # "one" or "many" for each thread, if it lists the next stage's updates.
+    lists: Lists | None = None
 
 
 def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_gpu: bool) -> Stage:

@@ -58,8 +58,12 @@ class Values:
                     scopes.current.known.add(node)
 
     def check(self, tensor: str, subscripts: Sequence[Node]) -> None:
+        self.check_each(tensor, self.scopes.current.facts.doubtful(tensor, subscripts))
+
+    def check_each(self, tensor: str, places: Iterable[tuple[Node, Node]]) -> None:
+        """Each is a position, with the length of its axis."""
         scope, space = self.scopes.current, self.space
-        for position, length in scope.facts.doubtful(tensor, subscripts):
+        for position, length in places:
             self.need(position, length)
             own = scope.facts.system.tensors[tensor]
             fault = Fault("index", own.operand or own.name)

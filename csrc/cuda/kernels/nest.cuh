@@ -43,6 +43,9 @@ class NestThread {
     const int64_t first = int64_t{blockIdx.x} * (Form::threads / Form::team);
     const int64_t number = first + threadIdx.x / Form::team;
     if (number >= words()[kTeamCount]) return;
+    // What a stage that failed has left unwritten could be the length of a loop here.
+    has_failed_before_ =
+        Form::may_fail && Form::stage > 0 && fault_[kStageAfterFault] - 1 < Form::stage;
     int64_t rest = number, bin = number;
 #pragma unroll
     for (int part = kLastPart; part >= Form::listed; --part) {
@@ -87,11 +90,13 @@ class NestThread {
 
   // Returns whether to go on.
   OPWEAVE_INLINE bool run_loops() {
+    if (has_failed_before_) return false;
     const nests::Fault fault = loops_(nests::Stage<Form::stage>(), work_);
     if (!Form::may_fail || fault.number == 0) return true;
     if (fault.number > 0 && atomicCAS(fault_, 0, fault.number) == 0) {
       fault_[1] = fault.position;
       fault_[2] = fault.length;
+      fault_[kStageAfterFault] = Form::stage + 1;
     }
     return false;
   }
@@ -154,6 +159,7 @@ class NestThread {
   }
 
   unsigned long long* fault_;
+  bool has_failed_before_;
   Work work_;
   Loops loops_;
 };

@@ -36,10 +36,12 @@ struct UpdateList {
   int64_t bin_bytes = 0;
 };
 
+inline constexpr int kStageAfterFault = 3;  // This word is 0 until there is one.
+
 // With no room for words, they are in the device's memory.
 template <int room>
 struct NestArguments {
-  unsigned long long* fault;  // Three words. Null if no check can fail.
+  unsigned long long* fault;  // A Fault, and then kStageAfterFault. Null if no check can fail.
   const int64_t* far_words;
   UpdateList list;
   int64_t words[room + 1];

@@ -149,7 +149,7 @@ py::object as_guest(int gpu, uintptr_t stream, py::handle new_block, py::handle 
 
 // The block that a guest has allocated for it, or None. Unless it is the whole block, as that was
 // asked for, its offset and strides in elements follow.
-py::object place_in_block(const Tensor& tensor) {
+py::object claim_block(const Tensor& tensor) {
   if (!tensor.device().is_cuda()) return py::none();
   auto* block = dynamic_cast<const Block*>(cuda::borrowed_storage(tensor));
   if (block == nullptr) return py::none();
@@ -175,7 +175,7 @@ void bind_frameworks(py::module_& module) {
   module.def("_split_imported", split_imported);
   module.def("_exported", exported);
   module.def("_as_guest", as_guest);
-  module.def("_place_in_block", place_in_block);
+  module.def("_claim_block", claim_block);
   module.def("_place_within", place_within);
   module.def("_unshared", unshared);
   module.def("_may_share", [](const Tensor& a, const Tensor& b) { return may_overlap(a, b); });

@@ -47,7 +47,7 @@ def _allocator(gpu: int) -> Callable[[Sequence[int], DType], torch.Tensor]:
 
 def from_tensor(tensor: _core.Tensor) -> Any:
     """A guest's result lies on the very storage that it was given, which `record_stream` knows."""
-    match _core._place_in_block(tensor):
+    match _core._claim_block(tensor):
         case None:
             return torch._C._from_dlpack(_core._to_capsule(tensor))
         case (block,):

@@ -135,8 +135,12 @@ class _Composing(_TorchCalls):
         super().__init__(home)
         self.made: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()  # By id.
         self.views: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()
+        # Views that PyTorch made, each with the tensor of which it has all the elements.
+        self.reshaped: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
+        if self.reshaped and len({*op.gradient.outputs.values()}) < len(op.gradient.outputs):
+            self._copy_gradients(arguments)  # Two of them are one tensor.
         if (results := shortcut.call(CallNode, op, arguments)) is not None:
             return self._noted(results)
         flat = op.flattened(arguments)
@@ -146,17 +150,37 @@ class _Composing(_TorchCalls):
             check_attributes(op, arguments)
             if is_transparent(op):
                 return run_composition(op, self, _with_our_attributes(op, arguments))
-            made = record(_InnerNode(op, arguments, all(map(self._stays_inside, flat))), flat)
+            with torch.no_grad():
+                made = as_tuple(MEMORY.run_to_views(op, arguments))
+            if _only_reshapes(op, flat, made):
+                return self._reshape(flat[0], made[0].shape)
+            made = record(_InnerNode(op, arguments, made, all(map(self._stays_inside, flat))), flat)
         else:
             made = as_tuple(MEMORY.run_to_views(op, arguments))
         for result in made:
             (self.views if result._is_view() else self.made)[id(result)] = result
         return made if op.returns_tuple else made[0]
 
+    def _reshape(self, tensor: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+        """PyTorch's own view costs no Python in the backward pass, and no copy at either end."""
+        view = tensor.view(shape)
+        self.reshaped[id(view)] = view, self._whole(tensor)
+        return view
+
+    def _copy_gradients(self, values: Values) -> None:
+        """Through PyTorch's view, a leaf would take a shared gradient for its own `.grad`."""
+        for value in values:
+            if id(value) in self.reshaped and not self._stays_inside(value):
+                value.register_hook(_copied)
+
+    def _whole(self, value: Any) -> Any:
+        return self.reshaped[id(value)][1] if id(value) in self.reshaped else value
+
     def _stays_inside(self, value: Any) -> bool:
         """Whether its gradient, if it has one, goes to another call of this composition."""
         is_varied = isinstance(value, torch.Tensor) and value.requires_grad
-        return not is_varied or id(value) in self.made or id(value) in self.views
+        whole = id(self._whole(value))
+        return not is_varied or whole in self.made or whole in self.views
 
     def _noted(self, results: Any) -> Any:
         for result in as_tuple(results):
@@ -164,10 +188,26 @@ class _Composing(_TorchCalls):
         return results
 
     def unshared(self, result: torch.Tensor) -> torch.Tensor:
-        """An op's schema promises that no result is an argument, a view or another result."""
-        if self.made.pop(id(result), None) is result:
+        """An op's schema promises that no result shares memory with an argument or another."""
+        whole = self._whole(result)
+        if self.made.pop(id(whole), None) is whole:
             return result
+        self._copy_gradients([result])
         return result.clone(memory_format=torch.contiguous_format)
+
+
+def _copied(gradient: torch.Tensor | None) -> torch.Tensor | None:
+    return None if gradient is None else gradient.clone()
+
+
+def _only_reshapes(op: Operation, inputs: Values, results: Values) -> bool:
+    """Whether a differentiable native op has given back its first input, in another shape."""
+    if op.form != "native" or op.returns_tuple or not op.gradient.rules or is_tracked(inputs[1:]):
+        return False
+    before, after = inputs[0], results[0]
+    is_same_memory = before.data_ptr() == after.data_ptr() and before.numel() == after.numel() > 0
+    are_dense = before.is_contiguous() and after.is_contiguous()
+    return bool(is_same_memory and are_dense and before.dtype == after.dtype)
 
 
 class _StepNode(Node):
@@ -236,9 +276,16 @@ class _InnerNode(CallNode):
     A gradient that leaves is no view, since autograd would take it for a `.grad` and add into it.
     """
 
-    def __init__(self, op: Operation, arguments: Values, gives_views: bool) -> None:
-        super().__init__(op, arguments, MEMORY.run_to_views)
-        self.gives_views = gives_views
+    def __init__(
+        self, op: Operation, arguments: Values, results: Values, gives_views: bool
+    ) -> None:
+        super().__init__(op, arguments)
+        self.results, self.gives_views = results, gives_views
+
+    def run(self, inputs: Values) -> Values:
+        """It has been made already. The results will hold the node, so that must let go of them."""
+        results, self.results = self.results, ()
+        return results
 
 
 class _GradientNode(_StepNode):
