@@ -8489,19 +8489,8 @@ ops:
       sources = where(kept == 0, -1, clip(taps, 0, size - 1))
       is_nearest = mode == 'nearest' or mode == 'nearest-exact'
       is_repeated = is_nearest and length % size == 0 and pitch == size / length
-      along = axis_index(axis, input.ndim)
-      before = input.shape[:along]
-      after = input.shape[along + 1 :]
-      # Unlike that of repeat(), this gradient is a plain sum.
       (
-          reshape(
-              broadcast_to(
-                  reshape(input, (*before, size, 1, *after)),
-                  (*before, size, length // size, *after),
-              ),
-              (*before, length, *after),
-              copy=True,
-          ) if is_repeated
+          repeat(input, length // size, axis=axis) if is_repeated
           else take(input, sources[:, 0], axis=axis) if is_nearest
           else astype(
               primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False

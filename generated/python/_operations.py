@@ -5345,18 +5345,9 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
         and (
             (_checked.remainder(length, size) == 0)
             and (pitch == _checked.float_divide(size, length))))
-    along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
-    before = _checked.items(_calls.shape(input))[:along]
-    after = _checked.items(_calls.shape(input))[_checked.add(along, 1):]
     return (
-        _calls.call(
-            _ops["reshape"],
-            _calls.call(
-                _ops["broadcast_to"],
-                _calls.beside(
-                    _calls.call(_ops["reshape"], input, shape=(*before, size, 1, *after)), input),
-                shape=(*before, size, _checked.quotient(length, size), *after)),
-            shape=(*before, length, *after), copy=True)
+        _calls.beside(
+            _calls.call(_ops["repeat"], input, _checked.quotient(length, size), axis=axis), input)
         if is_repeated
         else (
             _calls.beside(
