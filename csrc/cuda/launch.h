@@ -19,11 +19,6 @@ Divisor divisor_for(int64_t length);
 // shape. Tests lower it.
 extern std::atomic<int64_t> large_call;
 
-inline int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
-
 // Null tensors are passed over, but the first must be there.
 void launch(CUfunc_st* function, int64_t blocks, const void* parameter,
             std::span<const Tensor* const> tensors, int threads = kBlockThreads,

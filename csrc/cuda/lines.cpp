@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "core/positions.h"
 
@@ -12,7 +11,9 @@ namespace {
 constexpr int kRegistersOfBlock = 65536;
 constexpr int kMostHeldItems = 32;
 // Past this many registers for operands, too few threads fit a multiprocessor.
-#define kUsualHeldWords knob("OW_WORDS", 64)
+constexpr int kUsualHeldWords = 64;
+constexpr int kSpareRegisters = 32;
+constexpr int kFewestRegisters = 64;
 constexpr int64_t kMostKeptBytes = 208 << 10;  // As many as the largest shared memory holds.
 
 // How often an ordinary row goes through the operand.
@@ -66,17 +67,16 @@ bool hold_in_registers(const Job& job, Launch& launch, int most_lanes) {
   const int64_t count = geometry.elements.count, words = words_of(job);
   int lanes = std::bit_floor<uint64_t>(std::clamp<int64_t>(count / tile, 1, most_lanes));
   const auto items = [&] { return divide_up(count, lanes) * width; };
-  if (knob("OW_WIDE", 0) && lanes > 1 && items() * 2 <= kMostHeldItems) lanes /= 2;
   while (lanes < most_lanes && items() > width && items() * words > kUsualHeldWords) lanes *= 2;
 
-  const int threads = std::max(lanes, knob("OW_BLOCK", kBlockThreads));
+  const int threads = std::max(lanes, kBlockThreads);
   if (items() > kMostHeldItems || 4 * items() * words > 3 * kRegistersOfBlock / threads)
     return false;
   Lines lines = lines_of(launch, threads);
   lines.vectors = items() / width;
-  const int registers = std::max<int>(
-      items() * words + knob("OW_SPARE", 32) + (lines.fit == Fit::ragged) * items(), 64);
-  lines.blocks = std::max(kRegistersOfBlock / threads / registers, 1);
+  // The items of a ragged row are there twice: as they are, and with the missing ones replaced.
+  const int registers = items() * (words + (lines.fit == Fit::ragged)) + kSpareRegisters;
+  lines.blocks = std::max(kRegistersOfBlock / threads / std::max(registers, kFewestRegisters), 1);
   if (lines.fit == Fit::whole && count % lanes == 0) lines.fit = Fit::exact;
   if (geometry.results.count * geometry.row_length <= large_call) {
     lines = {threads, 1, static_cast<int>(std::bit_ceil<uint32_t>(std::max(lines.vectors, tile)))};
@@ -128,7 +128,7 @@ bool plan_lines(const Job& job, const RowLoops& loops, Launch& launch) {
   if (job.kernel.rows->scans) return false;
   const uint64_t reread = reread_slots(job, loops);
   if (reread == 0) return hold_in_registers(job, launch, kBlockThreads);
-  return hold_in_registers(job, launch, knob("OW_LANES", kWidestBlock)) ||
+  return hold_in_registers(job, launch, kWidestBlock) ||
          keep_in_shared_memory(job, loops, launch, reread);
 }
 

@@ -15,7 +15,8 @@ constexpr int kLargestTeam = 512;  // A larger block would leave a thread too fe
 constexpr int kFewestTermsOfThread = 4;
 // A thread with so little to do takes several positions, which share the work of finding them.
 constexpr int64_t kMostCostOfSeveral = 256;
-#define kSeveral knob("OW_EACH", 4)
+constexpr int kSeveral = 4;
+constexpr int kFewestNeighbours = kSectorBytes / sizeof(float);
 constexpr int kWordsOfRoomStep = 64;  // A smaller parameter is launched sooner.
 
 int64_t pieces_of(const NestJob& job, const NestPart& part) {
@@ -23,7 +24,7 @@ int64_t pieces_of(const NestJob& job, const NestPart& part) {
   return part.kind == NestPart::target ? std::max<int64_t>(length, 1) : length;
 }
 
-// An operand's shape fixes those after the op's own, and of those the ones that are lengths.
+// Any other, such as a step's number, may change with every call.
 bool is_of_shape(const NestJob& job, int attribute) {
   return attribute >= job.own_attributes ||
          std::ranges::any_of(job.kernel.nest->lengths, [&](const NestLength& length) {
@@ -81,7 +82,7 @@ void StageLaunch::share_work() {
   const bool is_plain = !parts.empty() && form_.team == 1 && !form_.lists && form_.targets == 0;
   const int64_t length = is_plain ? pieces_of(job_, parts.back()) : 0;
   const bool is_light = stage_.cost <= kMostCostOfSeveral && teams_ >= 16 * large_call;
-  if (is_light && length >= kSeveral * kSectorBytes / 4) {
+  if (is_light && length >= kSeveral * kFewestNeighbours) {
     form_.each = kSeveral;
     teams_ = teams_ / length * divide_up(length, kSeveral);
   }
@@ -153,8 +154,7 @@ void StageLaunch::run(const UpdateList& list, Items<const Tensor*> list_memory) 
   std::erase(used, nullptr);
 
   const int threads = form.team > kWarpThreads ? form.team : kBlockThreads;
-  launch(function_for(job_, form,
-                      is_large() && knob("OW_KNOWN", 1) ? words(true) : std::vector<int64_t>()),
+  launch(function_for(job_, form, is_large() ? words(true) : std::vector<int64_t>()),
          divide_up(teams_, threads / form.team), &arguments, used, threads);
 }
 

@@ -36,7 +36,8 @@ def visit(gpu: int, work: Callable[..., Result], *arguments: Any) -> Result:
     """As `as_guest`, on the GPU of that number."""
     # This is many times quicker than `torch.cuda.current_stream`.
     stream = torch._C._cuda_getCurrentRawStream(gpu)
-    return _core._as_guest(gpu, stream, _allocator(gpu), work, *arguments)
+    result: Result = _core._as_guest(gpu, stream, _allocator(gpu), work, *arguments)
+    return result
 
 
 @cache

@@ -151,7 +151,7 @@ class _Composing(_TorchCalls):
             if is_transparent(op):
                 return run_composition(op, self, _with_our_attributes(op, arguments))
             with torch.no_grad():
-                made = as_tuple(MEMORY.run_to_views(op, arguments))
+                made: Values = as_tuple(MEMORY.run_to_views(op, arguments))
             if _only_reshapes(op, flat, made):
                 return self._reshape(flat[0], made[0].shape)
             made = record(_InnerNode(op, arguments, made, all(map(self._stays_inside, flat))), flat)
