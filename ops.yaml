@@ -8927,7 +8927,6 @@ ops:
     dtypes: [floats]
     formula: ndtr(x)
     reference: scipy.special.ndtr(x)
-    domain: [-2, 6]  # Further down, SciPy's is the less accurate.
     tolerance: {ulp: 4, absolute: 1e-307, reason: it is a product of rounded factors}
     doc: |
       Return the standard normal distribution function, accurate in its negative tail.

@@ -1,6 +1,7 @@
 """Other libraries' GPU arrays: imitated on the stand-in, and real where there is a GPU."""
 
 import contextlib
+import ctypes
 import math
 import sys
 import weakref
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from dlpack_producer import Legacy, Producer, int64s
+from dlpack_producer import Legacy, Producer, int64s, new_capsule
 from opweave import _frameworks
 
 BUSY_CYCLES = 200_000_000  # Long enough that work queued behind it has not run when we look.
@@ -175,6 +176,34 @@ def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu):
     assert [producer.deletions for producer in on_gpu.inputs] == [1, 1]
     assert len(on_gpu.blocks) == len(results)
     assert on_gpu.elements(results[0]) == [12] * 16
+
+
+@pytest.mark.xdist_group("pytorch")
+def test_imitated_plain_tensors_take_the_shortcut(odd, on_gpu, simulated, monkeypatch):
+    from opweave._frameworks.pytorch import calls, shortcut
+
+    @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_void_p))
+    def export(x, managed):
+        place = {"data": x.data_ptr(), "device_type": 2, "device_id": 1}
+        producer = Producer(**place, ndim=1, shape=int64s(len(x)), code=2, bits=64)
+        managed[0] = ctypes.addressof(producer.managed)
+        return 0
+
+    # DLPack's table of functions: its version, two that are not used, and the export.
+    table = int64s(1, 0, 0, ctypes.cast(export, ctypes.c_void_p).value)
+    api = new_capsule(ctypes.addressof(table), b"dlpack_exchange_api", None)
+    x = on_gpu.adapter.run(odd._ops["affine"], (on_gpu.tensor(3.0), 1, None, 2)).requires_grad_()
+    assert _frameworks.owners.adapts(x)  # The shortcut is for types that have been met.
+    monkeypatch.setattr(shortcut, "_EXCHANGE_API", api)
+    monkeypatch.setattr(calls._PyTorch, "call", None)  # The general way would fail.
+
+    before = simulated.live_allocations, simulated.host_waits, simulated.events
+    plain, tracked = odd.affine(x.detach(), 1), odd.affine(x, 2)
+    (gradient,) = on_gpu.torch.autograd.grad(tracked, x, plain)
+    assert (simulated.live_allocations, simulated.host_waits, simulated.events) == before
+    assert [on_gpu.elements(t) for t in (plain, tracked, gradient)] == [
+        [n] * 16 for n in (15, 16, 30)
+    ]
 
 
 @pytest.mark.xdist_group("pytorch")

@@ -83,7 +83,7 @@ KERNEL(skip_once) {
   a.out[position()] = total;
 }
 
-KERNEL(match_thirds) { a.out[position()] = __match_any_sync(kAllLanes, threadIdx.x % 3); }
+KERNEL(vote_thirds) { a.out[position()] = __ballot_sync(kAllLanes, threadIdx.x % 3 == 0); }
 
 KERNEL(partial_barrier) {
   if (threadIdx.x != 5) __syncthreads();

@@ -155,8 +155,8 @@ def test_shuffles_and_barriers(gpu):
     assert all(racy != right for racy, right in zip(gpu.read(out, 4), sums, strict=True))
     gpu.launch("shift_half_warps", out, block=(32,))
     assert gpu.read(out, 32) == [*range(1, 16), 15, *range(17, 32), 31]
-    gpu.launch("match_thirds", out, block=(32,))
-    assert gpu.read(out, 4) == [0x49249249, 0x92492492 - 2**32, 0x24924924, 0x49249249]
+    gpu.launch("vote_thirds", out, block=(32,))
+    assert gpu.read(out, 4) == [0x49249249] * 4
 
 
 @pytest.mark.parametrize("kernel", ["partial_barrier", "split_barrier", "partial_shuffle"])

@@ -82,7 +82,6 @@ OPS = [
         formula=by_dtype({"floats": "ndtr(x)"}),
         namespace="primitives",
         form="map",
-        domain=by_dtype({"floats": (-2.0, 6.0)}),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-307, reason="it is a product of rounded factors"),
             "float32 float64": Bound(ulp=4, absolute=1e-307, reason="it is a product of rounded factors"),

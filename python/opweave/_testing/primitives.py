@@ -35,14 +35,6 @@ def _elementwise(function: Function, *arrays: Array) -> Array:
     return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays)).astype(arrays[0].dtype)
 
 
-def _ndtr(x: Array) -> Array:
-    """The tail falls as exp(-t^2), which would magnify the rounding of t."""
-    exact = np.clip(x.astype(np.longdouble), -40, 40) / -np.sqrt(np.longdouble(2))
-    t = exact.astype(np.float64)
-    drift = np.where(t > 0, (t - exact) * (t + exact), 0)
-    return np.asarray(_elementwise(math.erfc, t) * (1 + drift) / 2).astype(x.dtype)
-
-
 @cache
 def _c_fma(code: str) -> Function:
     number = ctypes.c_float if code == "f" else ctypes.c_double
@@ -112,7 +104,7 @@ ON_FLOATS: dict[str, Function] = {
     **_from_numpy("asin acos atan atan2 exp2 cbrt", _rounded_once),
     **{
         name: _special(getattr(special_functions, name))
-        for name in ("erfinv", "lgamma", "digamma", "polygamma", "i0", "i1")
+        for name in ("ndtr", "erfinv", "lgamma", "digamma", "polygamma", "i0", "i1")
     },
     "round": np.rint,
     "fma": _fma,
@@ -120,7 +112,6 @@ ON_FLOATS: dict[str, Function] = {
     "complex": _complex,
     "erf": lambda x: _elementwise(math.erf, x),
     "erfc": lambda x: _elementwise(math.erfc, x),
-    "ndtr": _ndtr,
 }
 ON_COMPLEX: dict[str, Function] = {
     **_from_numpy("add subtract multiply divide negative positive equal not_equal real imag"),

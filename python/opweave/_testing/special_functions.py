@@ -85,7 +85,15 @@ def i1(x: Array) -> Array:
     return np.asarray(np.copysign(_bessel(1, np.abs(x)), x))
 
 
-_BY_SCIPY_NAME = {"gammaln": lgamma, "digamma": digamma, "erfinv": erfinv, "i0": i0, "i1": i1}
+def ndtr(x: Array) -> Array:
+    """Only as precise as a double, but SciPy's tail magnifies the rounding of its argument."""
+    exact = np.clip(x, -40, 40) / -np.sqrt(2 * _ONE)
+    t = exact.astype(np.float64)
+    drift = np.where(t > 0, (t - exact) * (t + exact), 0)
+    return np.asarray(np.vectorize(math.erfc, [float])(t) * (1 + drift) / 2)
+
+
+_BY_SCIPY_NAME = {"gammaln": lgamma} | {f.__name__: f for f in (digamma, erfinv, i0, i1, ndtr)}
 
 
 class WithLongDouble:
