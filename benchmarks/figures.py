@@ -39,6 +39,12 @@ class Row:
 Groups = Mapping[str, Sequence[Row]]
 
 
+def record(groups: dict[str, list[Row]], group: str, row: Row) -> None:
+    """It is printed at once, since a run may be cut short."""
+    groups.setdefault(group, []).append(row)
+    print(f"{row} ({group.lower()})", flush=True)
+
+
 def describe_machine(libraries: Iterable[str] = ("NumPy", "PyTorch"), machine: str = "") -> str:
     """Unless a `machine` is given, the processor."""
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

@@ -8,9 +8,7 @@ import argparse
 import figures
 import gpu_turns
 import torch
-from layers import CALLS, check, layer_call, operands
-
-import opweave as ow
+from layers import CALLS, check, layer_rows, operands
 
 
 def main() -> None:
@@ -19,17 +17,11 @@ def main() -> None:
     rehearse = parser.parse_args().rehearse
     device, scale = ("cpu", 1) if rehearse else ("cuda", 8)
     synchronize = torch.cpu.synchronize if rehearse else torch.cuda.synchronize
-    given = operands(scale, device)
-    libraries = {"opweave": ow.nn, "PyTorch": torch.nn.functional}
 
     groups: dict[str, list[figures.Row]] = {}
-    for group, backward in ("Forward", False), ("Forward and backward", True):
-        for statement in CALLS[:: 8 if rehearse else 1]:
-            calls = {k: layer_call(statement, nn, backward, given) for k, nn in libraries.items()}
-            check(name := statement.removeprefix("nn."), calls)
-            row = figures.Row(name, gpu_turns.take_turns(calls, synchronize))
-            groups.setdefault(group, []).append(row)
-            print(f"{row} ({group.lower()})", flush=True)
+    for group, name, prepare in layer_rows(CALLS[:: 8 if rehearse else 1], operands(scale, device)):
+        check(name, calls := prepare())
+        figures.record(groups, group, figures.Row(name, gpu_turns.take_turns(calls, synchronize)))
     print(figures.summary(groups))
     if not rehearse:
         gpu_turns.publish("gpu-layers", groups)

@@ -89,9 +89,7 @@ def main() -> None:
                 check(turns := make(backward))
                 name = f"{call.name}, {call.shape}"
                 row = figures.Row(name, gpu_turns.take_turns(turns, device.synchronize))
-                group = f"{title}, forward{' and backward' * backward}"
-                groups.setdefault(group, []).append(row)
-                print(f"{row} ({group.lower()})", flush=True)
+                figures.record(groups, f"{title}, forward{' and backward' * backward}", row)
     print(figures.summary(groups))
     if not (options.op or options.rehearse):
         gpu_turns.publish("gpu-packs", groups)

@@ -6,6 +6,7 @@ figures.
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from timeit import Timer
 from typing import Any
 
@@ -58,6 +59,7 @@ OPTIMIZERS: dict[str, tuple[int, bool, Callable[[Any], Any]]] = {
 }
 
 Calls = dict[str, Callable[[], Any]]  # By library. Each returns the tensors to compare.
+Rows = Iterator[tuple[str, str, Callable[[], Calls]]]  # A group, a name, and what makes the calls.
 
 
 def operands(scale: int = 1, device: str = "cpu") -> dict[str, torch.Tensor]:
@@ -100,20 +102,21 @@ def optimizer_calls(name: str) -> Calls:
     }
 
 
-def rows_to_time() -> Iterator[tuple[str, str, Callable[[], Calls]]]:
+def layer_rows(statements: list[str], given: dict[str, torch.Tensor]) -> Rows:
     libraries = {"opweave": ow.nn, "PyTorch": torch.nn.functional}
-    for group in "Forward", "Forward and backward":
-        for statement in CALLS:
 
-            def calls(statement: str = statement, backward: bool = group != "Forward") -> Calls:
-                given = operands()
-                return {
-                    k: layer_call(statement, nn, backward, given) for k, nn in libraries.items()
-                }
+    def calls(statement: str, backward: bool) -> Calls:
+        return {name: layer_call(statement, nn, backward, given) for name, nn in libraries.items()}
 
-            yield group, statement.removeprefix("nn."), calls
+    for group, backward in ("Forward", False), ("Forward and backward", True):
+        for statement in statements:
+            yield group, statement.removeprefix("nn."), partial(calls, statement, backward)
+
+
+def rows_to_time() -> Rows:
+    yield from layer_rows(CALLS, operands())
     for name in OPTIMIZERS:
-        yield "Optimizer steps", name, lambda name=name: optimizer_calls(name)  # type: ignore[misc]
+        yield "Optimizer steps", name, partial(optimizer_calls, name)
 
 
 def check(name: str, calls: Calls) -> None:
@@ -134,8 +137,7 @@ def main() -> None:
     groups: dict[str, list[figures.Row]] = {}
     for group, name, prepare in rows_to_time():
         if not chosen or any(text in name for text in chosen):
-            groups.setdefault(group, []).append(row := compare(name, prepare()))
-            print(f"{row} ({group.lower()})", flush=True)
+            figures.record(groups, group, compare(name, prepare()))
     print(figures.summary(groups))
     if not chosen:
         figures.publish("layers", groups)
