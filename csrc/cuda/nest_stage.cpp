@@ -153,7 +153,7 @@ void StageLaunch::run(const UpdateList& list, Items<const Tensor*> list_memory) 
   }
   std::erase(used, nullptr);
 
-  const int threads = form.team > kWarpThreads ? form.team : kBlockThreads;
+  const int threads = block_threads(form.team);
   launch(function_for(job_, form, is_large() ? words(true) : std::vector<int64_t>()),
          divide_up(teams_, threads / form.team), &arguments, used, threads);
 }

@@ -16,7 +16,7 @@ struct NestForm {
   static constexpr bool lists = lists_;  // The next stage's updates.
   static constexpr int attributes = attributes_, tensors = tensors_, rank = rank_, room = room_;
   static constexpr bool may_fail = may_fail_;
-  static constexpr int team = team_, threads = team > kWarpThreads ? team : kBlockThreads;
+  static constexpr int team = team_, threads = block_threads(team);
   static constexpr int each = each_;  // The positions that a thread takes in the last part.
 
   template <int number, class T>

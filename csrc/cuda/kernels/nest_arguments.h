@@ -22,6 +22,11 @@ enum NestWord : int {
 };
 enum TensorWord : int { kAddress, kGroupStride, kOuterStride, kFirstStride };
 
+// A team of more than a warp has a block to itself.
+constexpr OPWEAVE_INLINE int block_threads(int team) {
+  return team > kWarpThreads ? team : kBlockThreads;
+}
+
 // A kernel can be compiled for the values of some words. This stands for any of the others.
 inline constexpr int64_t kUnknownWord = -1;
 
