@@ -38,6 +38,16 @@ NATIVE = """\
 void opweave::native::f(Array, Result& result) {{ result.allocate<int64_t>({{}})[0] = {value}; }}
 """
 LOAD = "import opweave, sys; print(opweave.load('ops.yaml').f(1).item(), 'yaml' in sys.modules)"
+# As on a busy machine, the interrupt comes before Popen has handed over the running compiler.
+INTERRUPTIBLE = """\
+import signal, subprocess, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+class Slow(subprocess.Popen):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        time.sleep(0.3)
+subprocess.Popen = Slow
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -147,8 +157,7 @@ def test_an_interrupt_ends_the_build_and_its_compilers(kernel, cache, monkeypatc
     hang = f'case " $* " in *" {kernel} "*) (echo; exec sleep 600) > alive;; esac'
     Path("hang.sh").write_text(f"{hang}\nexit 0\n")
     monkeypatch.setenv("CXX", "sh hang.sh")
-    handled = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    with start(handled + LOAD) as loading, open("alive") as alive:
+    with start(INTERRUPTIBLE + LOAD) as loading, open("alive") as alive:
         alive.readline()
         loading.send_signal(signal.SIGINT)
         assert loading.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")

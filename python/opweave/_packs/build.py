@@ -3,8 +3,9 @@
 import os
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 from .._abi import CUDA_SOURCES, DIGEST, LIBRARY, SPEC
@@ -18,12 +19,16 @@ from .units import Unit, kernel_units, native_units, rendered, table_unit
 Progress = Callable[[int, int], None]  # Units compiled, and units in all.
 
 
+def _unreported(compiled: int, in_all: int) -> None:
+    pass
+
+
 def build(
     project: Project,
     scratch: Path,
     only_isa: str | None = None,
     store: Path | None = None,
-    progress: Progress = lambda *_: None,
+    progress: Progress = _unreported,
 ) -> Path:
     """Return the package's folder, which has its name and lies within `scratch`.
 
@@ -58,8 +63,8 @@ def build(
             target.write_bytes(content)
         else:
             missing[target] = unit
-    _compile_all(compiler, missing, progress)
-    compiler.link(list(objects), package / LIBRARY)
+    _run_all(compiler, [partial(_compile, compiler, *item) for item in missing.items()], progress)
+    _run_all(compiler, [partial(compiler.link, list(objects), package / LIBRARY)], _unreported)
     if store:
         for target in missing:
             write_checked(store / target.name, target.read_bytes())
@@ -68,23 +73,25 @@ def build(
     return package
 
 
-def _compile_all(compiler: Compiler, units: Mapping[Path, Unit], progress: Progress) -> None:
-    def compile_one(target: Path, unit: Unit) -> None:
-        folder = target.with_suffix("")
-        write_files(folder, unit.files)
-        compiler.compile(folder / unit.source, [f"-I{folder}", *unit.flags], target, unit.label)
+def _compile(compiler: Compiler, target: Path, unit: Unit) -> None:
+    folder = target.with_suffix("")
+    write_files(folder, unit.files)
+    compiler.compile(folder / unit.source, [f"-I{folder}", *unit.flags], target, unit.label)
 
+
+def _run_all(compiler: Compiler, jobs: Sequence[Callable[[], None]], progress: Progress) -> None:
+    """In other threads, even one job: an interrupt within Popen would lose the new process."""
     pool = ThreadPoolExecutor(_core_count())
     try:
-        progress(0, len(units))
-        pending = {pool.submit(compile_one, *item) for item in units.items()}
+        progress(0, len(jobs))
+        pending = {pool.submit(job) for job in jobs}
         while pending:
             # A wait with no end would miss an interrupt that another thread received.
             done, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
             for job in done:
                 job.result()
             if done:
-                progress(len(units) - len(pending), len(units))
+                progress(len(jobs) - len(pending), len(jobs))
     except BaseException:
         compiler.stop()
         raise
