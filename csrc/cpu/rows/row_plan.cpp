@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "cpu/rows/row_lookahead.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
@@ -11,10 +10,10 @@ namespace {
 
 constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
 // With several passes, fewer calls repay the L2 cache.
-constexpr int64_t kManyTilesBytes = 128 << 10;
+constexpr int64_t kManyTilesBytes = 256 << 10;
 constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
 constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
-constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
+constexpr int64_t kAheadBytes = 128 << 10;    // The most of a tensor that is fetched ahead.
 constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
 constexpr int64_t kMostRows = 2048;           // In a group.
 constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
@@ -37,6 +36,7 @@ struct Survey {
 
   int element_passes = 0;
   int maps = 0;  // Over elements, without repeats and those that are run with a sum.
+  int summed_maps = 0;
   bool only_folds = true;
   bool has_rare_rows = false;
   bool searches = false;  // For the position of an extreme, which takes a second reading.
@@ -80,6 +80,7 @@ void Survey::note_step(const RowPlan& plan, const Step& step) {
   only_folds &= step.action == Action::fold;
   searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
   maps += step.action == Action::map && !step.is_repeat && !step.sum_lines;
+  summed_maps += step.sum_lines != nullptr;
   if (is_shift(step) || step.action == Action::gather)
     moved_bytes += itemsize(plan.variable(step.inputs[0]).dtype);
   // An operand that is read elsewhere needs no tile, and nor does a shift's start.
@@ -251,19 +252,29 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
   if (plan.shares_rows) plan.threads = busy_together;
 }
 
-// Of several large inputs, the last.
 void choose_lookahead(RowPlan& plan, const Survey& survey) {
-  plan.fetched_input = -1;
-  if (plan.bytes < kStreamingBytes || plan.orientation != Orientation::along) return;
-  if (survey.element_passes < 2 || survey.maps == 0) return;
-  for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
-    const Tensor* tensor = plan.job.inputs[i].tensor;
-    if (!tensor || tensor->size() * itemsize(tensor->dtype()) < kStreamingBytes) continue;
-    if (is_positions(plan.job, i)) continue;
-    const int64_t size = itemsize(tensor->dtype());
-    if (plan.groups.size() * plan.row_length * size > kAheadBytes) continue;
-    plan.fetched_input = i;
-    plan.fetched_share = divide_up(Lookahead::kElements * size, survey.maps * 64) * 64;
+  const Job& job = plan.job;
+  plan.fetching_steps = survey.maps + (plan.sums_by_lines ? survey.summed_maps : 0);
+  if (plan.orientation != Orientation::along || plan.groups.count() <= plan.threads) return;
+  if (survey.element_passes < 2 || plan.fetching_steps == 0) return;
+
+  int64_t bytes = 0;
+  const auto fetch = [&](const Tensor& tensor, const RowTensor& rows) {
+    const int64_t size = itemsize(tensor.dtype());
+    if (tensor.size() != plan.row_count * plan.row_length || is_broadcast(tensor)) return;
+    if (plan.groups.size() * plan.row_length * size > kAheadBytes) return;
+    if (plan.fetched.size() == Lookahead::kMostStreams) return;
+    plan.fetched.push_back(&rows);
+    bytes += tensor.size() * size;
+  };
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    if (job.inputs[i].tensor && !is_positions(job, i)) fetch(*job.inputs[i].tensor, plan.inputs[i]);
+  }
+  // The processor keeps ahead of a single input for as long as that comes from a cache.
+  if (plan.fetched.size() < 2 && bytes < kStreamingBytes) {
+    plan.fetched = {};
+  } else if (!plan.outputs[0].streams()) {
+    fetch(job.outputs[0], plan.outputs[0]);
   }
 }
 

@@ -4,6 +4,7 @@
 // the order of additions depends on the program and on the inputs' strides alone.
 #pragma once
 
+#include "cpu/rows/row_lookahead.h"
 #include "cpu/rows/row_loops.h"
 #include "cpu/rows/row_tensor.h"
 
@@ -97,8 +98,8 @@ struct RowPlan {
   bool shares_rows;  // The threads work on one group together, and not on one each.
   int64_t segment;   // This many blocks, a power of two, are what a thread then takes at a time.
 
-  int fetched_input;      // The one that is fetched a group ahead, or -1.
-  int64_t fetched_share;  // Its bytes for each advance of a Lookahead.
+  SmallVector<const RowTensor*, Lookahead::kMostStreams> fetched;  // A group ahead.
+  int fetching_steps;  // So many of a group's steps share the fetches.
 
   bool keeps;  // Later passes skip the steps that they repeat.
   // A map over rows runs on to a multiple of this, so that it computes no row by itself.

@@ -56,8 +56,10 @@ void RowWorker::begin_group(Span rows) {
 }
 
 void RowWorker::look_ahead(Span rows) {
-  const RowTensor& input = plan_.inputs[plan_.fetched_input];
-  lookahead_.aim(input.bytes_of({rows, {0, plan_.row_length}, true}), plan_.fetched_share);
+  const Patch next{rows, {0, plan_.row_length}, true};
+  lookahead_.clear();
+  for (const RowTensor* tensor : plan_.fetched)
+    lookahead_.add(tensor->bytes_of(next), next.size() * plan_.fetching_steps);
 }
 
 void RowWorker::join(const RowWorker& leader) {
@@ -187,7 +189,7 @@ void RowWorker::map(const Step& step) {
   for (int i = 0; fetches && i < step.output_count; ++i)
     output_strides[i] = piece * itemsize_of(step.outputs[i]);
   for (int64_t left = patch_.size();;) {
-    if (fetches) lookahead_.advance();
+    if (fetches) lookahead_.advance(piece);
     step.map(outputs.data(), inputs.data(), std::min(piece, left), attributes);
     if ((left -= piece) <= 0) return;
     for (int i = 0; i < step.input_count; ++i)
@@ -208,8 +210,17 @@ void RowWorker::find_lines(const Step& step, View* inputs) {
 void RowWorker::sum_lines(const Step& map, char* totals) {
   StepValues<View> inputs(map.input_count);
   find_lines(map, inputs.data());
-  const View sums{totals, 0};
-  map.sum_lines(&sums, inputs.data(), patch_.lines(), patch_.length(), plan_.job.attributes.data());
+  // A line cannot be cut for fetches, since that would change the order of its sum.
+  const int64_t length = patch_.length();
+  const int64_t most = lookahead_.is_done() ? INT64_MAX : divide_up(Lookahead::kElements, length);
+  View sums{totals, 0};
+  for (int64_t left = patch_.lines(), lines; left > 0; left -= lines) {
+    lines = std::min(most, left);
+    lookahead_.advance(lines * length);
+    map.sum_lines(&sums, inputs.data(), lines, length, plan_.job.attributes.data());
+    sums.data += lines * itemsize_of(map.outputs[0]);
+    for (int i = 0; i < map.input_count; ++i) inputs[i].data += lines * inputs[i].stride;
+  }
 }
 
 void RowWorker::map_lines(const Step& step) {
@@ -235,9 +246,9 @@ void RowWorker::map_lines(const Step& step) {
         from[i] = piece_of(inputs[i], step.is_uniform[i] ? 0 : itemsize_of(step.inputs[i]));
       for (int i = 0; i < step.output_count; ++i)
         to[i] = piece_of(outputs[i], itemsize_of(step.outputs[i]));
-      lookahead_.advance();
-      step.map_lines(to.data(), from.data(), 1, std::min(Lookahead::kElements, length - first),
-                     attributes);
+      const int64_t count = std::min(Lookahead::kElements, length - first);
+      lookahead_.advance(count);
+      step.map_lines(to.data(), from.data(), 1, count, attributes);
     }
   }
 }

@@ -1,7 +1,6 @@
 // One thread's part of a row program: it runs passes over one group of rows at a time.
 #pragma once
 
-#include "cpu/rows/row_lookahead.h"
 #include "cpu/rows/row_plan.h"
 
 namespace opweave::cpu {

@@ -58,7 +58,7 @@ void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t e
   worker.clear_padding();
   for (int64_t group = begin; group < end; ++group) {
     worker.begin_group(plan.groups[group]);
-    if (plan.fetched_input >= 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
+    if (plan.fetched.size() > 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
     run_passes(plan, worker, plan.groups[group], over_elements);
   }
 }
