@@ -6090,7 +6090,8 @@ ops:
     dtypes: [floats]
     formula: |
       z = input * beta
-      where(z > threshold, input, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta)
+      tail = primitives.unit_log1p(exp(-abs(z)))
+      where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
     gradient:
       input: where(input * beta > threshold, grad, grad * sigmoid(input * beta))
     reference: np.where(input * beta > threshold, input, np.logaddexp(0, input * beta) / beta)
@@ -6727,9 +6728,7 @@ ops:
     dtypes: [floats]
     autocast: float32
     compose: |
-      losses = primitives.gap_losses(primitives.widened(input), target, 'square')
-      weighted = losses if weight is None else losses * weight
-      primitives.reduce_losses(weighted, input, reduction, weight)
+      primitives.gap_loss(input, target, reduction, 'square', 1.0, weight, weight)
     reference: >
       {"none": np.asarray, "mean": np.mean, "sum": np.sum}[reduction](
         (input - target) ** 2 * (w := 1 if weight is None else weight)
@@ -6757,9 +6756,7 @@ ops:
     dtypes: [floats]
     autocast: float32
     compose: |
-      losses = primitives.gap_losses(primitives.widened(input), target, 'smooth', 0.0)
-      weighted = losses if weight is None else losses * weight
-      primitives.reduce_losses(weighted, input, reduction, weight)
+      primitives.gap_loss(input, target, reduction, 'smooth', 0.0, weight, weight)
     reference: >
       {"none": np.asarray, "mean": np.mean, "sum": np.sum}[reduction](
         np.abs(input - target) * (w := 1 if weight is None else weight)
@@ -6782,8 +6779,7 @@ ops:
     autocast: float32
     compose: |
       assert beta >= 0, "beta must be at least 0"
-      losses = primitives.gap_losses(primitives.widened(input), target, 'smooth', beta)
-      primitives.reduce_losses(losses, input, reduction)
+      primitives.gap_loss(input, target, reduction, 'smooth', beta)
     reference: >
       {"none": np.asarray, "mean": np.mean, "sum": np.sum}[reduction](
         (size := np.abs(input - target)) - (near := np.minimum(size, beta)) + near**2 / (2 * beta)
@@ -6811,8 +6807,7 @@ ops:
     autocast: float32
     compose: |
       assert delta > 0, "delta must be positive"
-      losses = primitives.gap_losses(primitives.widened(input), target, 'huber', delta)
-      primitives.reduce_losses(losses if weight is None else losses * weight, input, reduction)
+      primitives.gap_loss(input, target, reduction, 'huber', delta, weight)
     reference: >
       {"none": np.asarray, "mean": np.mean, "sum": np.sum}[reduction](
         (near := np.minimum(size := np.abs(input - target), delta)) * (size - near / 2)
@@ -7182,7 +7177,7 @@ ops:
     signature: "(x, target, pos_weight=None, /)"
     dtypes: [float32, float64]
     formula: |
-      tail = log1p(exp(-abs(x)))
+      tail = primitives.unit_log1p(exp(-abs(x)))
       of_one = target if pos_weight is None else target * pos_weight
       shared = tail if pos_weight is None else tail * (1 - target + of_one)
       fma(where(x < 0, -of_one, 1 - target), x, shared)
@@ -7233,6 +7228,59 @@ ops:
 
       >>> primitives.gap_losses(asarray([1.0, 5.0]), 0.0, "huber", 2.0)
       Tensor([0.5, 8. ], dtype=float64)
+
+  primitives.gap_total:
+    group: losses
+    signature: >
+      (x, target, averages: bool, kind: Literal['square', 'smooth', 'huber'], width: float = 1.0,
+       /, *, axis: Axes = None)
+    dtypes: [float32, float64]
+    formula: |
+      losses = primitives.gap_losses(x, target, kind, width)
+      mean(losses) if averages else sum(losses)
+    samples:
+      - averages=True, kind='square', width=1.0
+      - averages=False, kind='smooth', width=2.0
+      - averages=True, kind='huber', width=0.5
+    tolerance: *losses
+    doc: |
+      Return the mean or the sum of `primitives.gap_losses`, without storing those.
+
+      >>> primitives.gap_total(asarray([1.0, 5.0]), 0.0, False, "huber", 2.0)
+      Tensor(8.5, dtype=float64)
+
+  primitives.gap_loss:
+    group: losses
+    signature: >
+      (input, target, reduction: Literal['none', 'mean', 'sum'],
+       kind: Literal['square', 'smooth', 'huber'], width: float, weight=None, shares=None, /)
+    dtypes: [floats]
+    compose: |
+      x = primitives.widened(input)
+      is_fused = reduction != 'none' and weight is None and target.shape == x.shape
+      found = (
+          primitives.gap_total(x, target, reduction == 'mean', kind, width) if is_fused
+          else primitives.gap_losses(x, target, kind, width)
+      )
+      (
+          primitives.reduce_losses(
+              found if weight is None else found * weight, input, reduction, shares
+          ) if not is_fused
+          else found if found.dtype == input.dtype else astype(found, input.dtype)
+      )
+    samples:
+      - >-
+        input=np.resize(input, 3), target=np.resize(target, 3)[::-1], reduction='sum',
+        kind='huber', width=0.5, weight=None, shares=None
+    tolerance: *losses
+    parameters:
+      weight: A factor for each loss.
+      shares: As for `primitives.reduce_losses`.
+    doc: |
+      Return `nn.mse_loss`, `nn.smooth_l1_loss` or `nn.huber_loss`.
+
+      >>> primitives.gap_loss(asarray([1.0, 5.0]), zeros(2), "mean", "huber", 2.0)
+      Tensor(4.25, dtype=float64)
 
   primitives.class_losses:
     group: losses
@@ -8027,16 +8075,25 @@ ops:
       room = [n[i] + 2 * p[i] - spans[i] + (s[i] - 1 if ceil_mode else 0) for i in range(3)]
       counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
       assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
-      found = primitives.window_argmax(
+      largest, found = primitives.window_peaks(
           primitives.widened(reshape(input, batch + n)), counts[0], counts[1], counts[2],
           k[0], k[1], k[2], s[0], s[1], s[2], p[0], p[1], p[2], d[0], d[1], d[2],
       )
-      rows = reshape(input, (*batch, prod(n)))
-      # A dilated window may hold only padding, and then has the position after the last.
-      ended = rows if max(d) == 1 else nn.pad(rows, (0, 1), 'constant', -inf)
-      largest = take_along_axis(ended, reshape(found, (*batch, prod(counts))))
-      values = reshape(largest, batch + counts[-rank:])
+      values = astype(reshape(largest, batch + counts[-rank:]), input.dtype, copy=False)
       indices = reshape(found, values.shape)
+    gradient:
+      input: |
+        batch = input.shape[: -len(kernel_size)]
+        size = prod(input.shape[len(batch) :])
+        rows = (*batch, prod(indices.shape[len(batch) :]))
+        # A dilated window may hold only padding, and then has the position after the last.
+        room = size if max(dilation) == 1 else size + 1
+        nothing = zeros((room,), dtype=grad_values.dtype, device=input.device)
+        totals = scatter_add(
+            broadcast_to(nothing, (*batch, room)), reshape(indices, rows),
+            reshape(grad_values, rows),
+        )
+        reshape(totals[..., :size], input.shape)
     reference: >
       (w := np.lib.stride_tricks.sliding_window_view(
         np.pad(input, [(0, 0), padding * 2], constant_values=-np.inf),
@@ -8069,8 +8126,9 @@ ops:
   primitives.window_means:
     group: pooling
     signature: >
-      (x: [..., H, W], height: int, width: int, kh: int, kw: int, sh: int, sw: int,
-       ph: int, pw: int, counts_padding: bool, divisor: int = 0, /) -> y[..., height, width]
+      (x: [..., H, W], height: int, width: int, kh: int = 2, kw: int = 2, sh: int = 2, sw: int = 2,
+       ph: int = 0, pw: int = 0, counts_padding: bool = True, divisor: int = 0, /)
+      -> y[..., height, width]
     dtypes: [float32, float64]
     formula: |
       row[j, b] = j * sh + b - ph
@@ -8088,6 +8146,7 @@ ops:
     samples:
       - height=2, width=18, kh=2, kw=3, sh=1, sw=2, ph=1, pw=1, counts_padding=True, divisor=3
       - height=1, width=1, kh=2, kw=3, sh=1, sw=1, ph=1, pw=1, counts_padding=True, divisor=0
+      - height=2, width=18, ph=1, pw=1, counts_padding=False
     scale: np.max(np.abs(x), initial=0)
     tolerance: *few_hundred_terms
     parameters:
@@ -8174,19 +8233,19 @@ ops:
       >>> nn.avg_pool1d(asarray([[1.0, 5.0, 4.0, 0.0]]), 2)
       Tensor([[3., 2.]], dtype=float64)
 
-  primitives.window_argmax:
+  primitives.window_peaks:
     group: pooling
     signature: >
-      (x: [..., D, H, W], depth: int, height: int, width: int, kd: int, kh: int, kw: int,
-       sd: int, sh: int, sw: int, pd: int, ph: int, pw: int, dd: int, dh: int, dw: int, /)
-      -> position[..., depth, height, width]
+      (x: [..., D, H, W], depth: int, height: int, width: int,
+       kd: int = 1, kh: int = 3, kw: int = 3, sd: int = 1, sh: int = 2, sw: int = 2,
+       pd: int = 0, ph: int = 0, pw: int = 0, dd: int = 1, dh: int = 1, dw: int = 1, /)
+      -> (largest[..., depth, height, width], position[..., depth, height, width])
     dtypes: [float32, float64]
     formula: |
       plane[i, a] = i * sd + a * dd - pd
       row[j, b] = j * sh + b * dh - ph
       column[k, c] = k * sw + c * dw - pw
       tap[i, j, k, a, b, c] = x[plane[i, a], row[j, b], column[k, c]]
-      largest: [depth, height, width]
       largest[i, j, k] = max(
           (
               tap[i, j, k, a, b, c]
@@ -8199,18 +8258,19 @@ ops:
       position[i, j, k] = min(
           (
               int64((plane[i, a] * H + row[j, b]) * W + column[k, c])
-              if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
-              else D * H * W
               for a in range(kd) if 0 <= plane[i, a] < D
               for b in range(kh) if 0 <= row[j, b] < H
               for c in range(kw) if 0 <= column[k, c] < W
+              if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
           ),
           initial=D * H * W,
       )
+    gradient: none
     samples:
       - >-
         depth=1, height=2, width=18, kd=1, kh=2, kw=2, sd=1, sh=2, sw=2, pd=0, ph=1, pw=1,
         dd=1, dh=1, dw=2
+      - depth=1, height=3, width=18, ph=1, pw=1
     parameters:
       x: A stack of volumes.
       depth height width: The number of windows along each axis.
@@ -8219,13 +8279,13 @@ ops:
       pd ph pw: How far the first window starts before each axis.
       dd dh dw: The distances between a window's elements.
     doc: |
-      Find the row-major position of each window's first largest element, for `nn.max_pool`.
+      Find each window's first largest element and its row-major position, for `nn.max_pool`.
 
-      A window with no element gives the size of the volume.
+      A window with no element gives `-inf` and the size of the volume.
 
       >>> x = asarray([[[1.0, 5.0, 4.0, 2.0]]])
-      >>> primitives.window_argmax(x, 1, 1, 2, 1, 1, 2, 1, 1, 2, 0, 0, 0, 1, 1, 1)
-      Tensor([[[1, 2]]], dtype=int64)
+      >>> primitives.window_peaks(x, 1, 1, 2, 1, 1, 2)
+      (Tensor([[[5., 4.]]], dtype=float64), Tensor([[[1, 2]]], dtype=int64))
 
   # ---- Neural networks: images -------------------------------------------------------------
 
@@ -8909,6 +8969,28 @@ ops:
 
       >>> primitives.complex(asarray([1.0]), 2.0)
       Tensor([1.+2.j], dtype=complex128)
+
+  primitives.unit_log1p:
+    signature: "(x, /)"
+    dtypes: [floats]
+    formula:
+      float64: log1p(x)
+      floats: |
+        # It is 2 atanh(s), whose series starts with 2 s = x - s x.
+        s = x / (2 + x)
+        z = s * s
+        high = fma(fma(fma(2 / 15, z, 2 / 13), z, 2 / 11), z, 2 / 9)
+        series = fma(fma(fma(high, z, 2 / 7), z, 2 / 5), z, 2 / 3)
+        fma(s, fma(z, series, -x), x)
+    gradient: {x: grad / (1 + x)}
+    reference: np.log1p(x)
+    domain: [0, 1]
+    tolerance: 2
+    doc: |
+      Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
+
+      >>> primitives.unit_log1p(asarray([0.0, 1.0]))
+      Tensor([0.        , 0.69314718], dtype=float64)
 
   primitives.erfc:
     signature: "(x, /)"

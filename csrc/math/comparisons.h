@@ -52,11 +52,26 @@ OPWEAVE_INLINE T where(bool condition, T x, T y) {
   }
 }
 
+namespace detail {
+
+// Against such a bound, one comparison is enough.
+template <Float T>
+OPWEAVE_INLINE bool is_literal_bound([[maybe_unused]] T bound, [[maybe_unused]] T losing_zero) {
+#ifdef __CUDACC__
+  return false;
+#else
+  return __builtin_constant_p(bound) && bound == bound && bits_of(bound) != bits_of(losing_zero);
+#endif
+}
+
+}  // namespace detail
+
 // NaN wins, and -0 is below +0. Choosing in both orders gives the answer twice, or else each
 // operand once: then they are zeros or one is NaN, and their bits are merged.
 template <class T>
 OPWEAVE_INLINE T minimum(T x, T y) {
   if constexpr (Float<T>) {
+    if (detail::is_literal_bound(y, T{0})) return x >= y ? y : x;
     return bit_cast<T>(bits_of(x < y ? x : y) | bits_of(y < x ? y : x));
   } else if constexpr (is_same<T, bool>) {
     return x & y;
@@ -68,6 +83,7 @@ OPWEAVE_INLINE T minimum(T x, T y) {
 template <class T>
 OPWEAVE_INLINE T maximum(T x, T y) {
   if constexpr (Float<T>) {
+    if (detail::is_literal_bound(y, -T{0})) return x <= y ? y : x;
     const auto first = bits_of(y < x ? x : y);
     const auto second = bits_of(x < y ? y : x);
     return bit_cast<T>((first | second) ^ ((first ^ second) & kSignBit<T>));

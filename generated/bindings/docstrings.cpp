@@ -2935,6 +2935,25 @@ extern const char primitives_gap_losses[] =
     "\n"
     "Dtypes: float32, float64.\n";
 
+extern const char primitives_gap_total[] =
+    "gap_total(x, target, averages, kind, width=1.0, /, *, axis=None, out=None)\n--\n\n"
+    "Return the mean or the sum of `primitives.gap_losses`, without storing those.\n"
+    "\n"
+    ">>> primitives.gap_total(asarray([1.0, 5.0]), 0.0, False, \"huber\", 2.0)\n"
+    "Tensor(8.5, dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
+extern const char primitives_gap_loss[] =
+    "gap_loss(input, target, reduction, kind, width, weight=None, shares=None, /, *, "
+    "out=None)\n--\n\n"
+    "Return `nn.mse_loss`, `nn.smooth_l1_loss` or `nn.huber_loss`.\n"
+    "\n"
+    ">>> primitives.gap_loss(asarray([1.0, 5.0]), zeros(2), \"mean\", \"huber\", 2.0)\n"
+    "Tensor(4.25, dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
 extern const char primitives_class_losses[] =
     "class_losses(logits, target, axis=-1, /, *, out=None)\n--\n\n"
     "Return minus the `log_softmax` of each row at its target.\n"
@@ -3136,8 +3155,8 @@ extern const char nn_max_pool[] =
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
 extern const char primitives_window_means[] =
-    "window_means(x, height, width, kh, kw, sh, sw, ph, pw, counts_padding, divisor=0, /, *, "
-    "out=None)\n--\n\n"
+    "window_means(x, height, width, kh=2, kw=2, sh=2, sw=2, ph=0, pw=0, counts_padding=True, "
+    "divisor=0, /, *, out=None)\n--\n\n"
     "Take the mean of each window of an image, for `nn.avg_pool`.\n"
     "\n"
     ">>> primitives.window_means(asarray([[1.0, 5.0, 4.0, 0.0]]), 1, 2, 1, 2, 1, 2, 0, 0, True)\n"
@@ -3161,16 +3180,16 @@ extern const char nn_avg_pool[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
-extern const char primitives_window_argmax[] =
-    "window_argmax(x, depth, height, width, kd, kh, kw, sd, sh, sw, pd, ph, pw, dd, dh, dw, /, *, "
-    "out=None)\n--\n\n"
-    "Find the row-major position of each window's first largest element, for `nn.max_pool`.\n"
+extern const char primitives_window_peaks[] =
+    "window_peaks(x, depth, height, width, kd=1, kh=3, kw=3, sd=1, sh=2, sw=2, pd=0, ph=0, pw=0, "
+    "dd=1, dh=1, dw=1, /, *, out=None)\n--\n\n"
+    "Find each window's first largest element and its row-major position, for `nn.max_pool`.\n"
     "\n"
-    "A window with no element gives the size of the volume.\n"
+    "A window with no element gives `-inf` and the size of the volume.\n"
     "\n"
     ">>> x = asarray([[[1.0, 5.0, 4.0, 2.0]]])\n"
-    ">>> primitives.window_argmax(x, 1, 1, 2, 1, 1, 2, 1, 1, 2, 0, 0, 0, 1, 1, 1)\n"
-    "Tensor([[[1, 2]]], dtype=int64)\n"
+    ">>> primitives.window_peaks(x, 1, 1, 2, 1, 1, 2)\n"
+    "(Tensor([[[5., 4.]]], dtype=float64), Tensor([[[1, 2]]], dtype=int64))\n"
     "\n"
     "Dtypes: float32, float64.\n";
 
@@ -3377,6 +3396,15 @@ extern const char primitives_complex[] =
     "\n"
     ">>> primitives.complex(asarray([1.0]), 2.0)\n"
     "Tensor([1.+2.j], dtype=complex128)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_unit_log1p[] =
+    "unit_log1p(x, /, *, out=None)\n--\n\n"
+    "Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.\n"
+    "\n"
+    ">>> primitives.unit_log1p(asarray([0.0, 1.0]))\n"
+    "Tensor([0.        , 0.69314718], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 

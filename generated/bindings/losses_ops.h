@@ -22,6 +22,8 @@ extern const char nn_ctc[];
 extern const char primitives_binary_losses[];
 extern const char primitives_logit_losses[];
 extern const char primitives_gap_losses[];
+extern const char primitives_gap_total[];
+extern const char primitives_gap_loss[];
 extern const char primitives_class_losses[];
 extern const char primitives_overall[];
 extern const char primitives_reduce_losses[];
@@ -295,6 +297,51 @@ struct primitives_gap_losses {
   }
 };
 
+struct primitives_gap_total {
+  static constexpr const char* kName = "primitives.gap_total";
+  static constexpr const char* kParameters[] = {
+      "x", "target", "averages", "kind", "width", "axis", "out"};
+  static constexpr int kPositionalOnly = 5;
+  static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_gap_total;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Operand> target(arguments, 1);
+    const python::Argument<bool> averages(arguments, 2);
+    const python::Argument<std::string_view> kind(arguments, 3);
+    const python::Argument<double> width(arguments, 4, 1.0);
+    const python::Argument<Axes> axis(arguments, 5, std::nullopt);
+    const python::Out out(arguments, 6);
+    return out.or_wrap(opweave::primitives_gap_total(
+        *x, *target, *averages, *kind, *width, *axis, *out));
+  }
+};
+
+struct primitives_gap_loss {
+  static constexpr const char* kName = "primitives.gap_loss";
+  static constexpr const char* kParameters[] = {
+      "input", "target", "reduction", "kind", "width", "weight", "shares", "out"};
+  static constexpr int kPositionalOnly = 7;
+  static constexpr int kPositional = 7;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_gap_loss;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> input(arguments, 0);
+    const python::Argument<Operand> target(arguments, 1);
+    const python::Argument<std::string_view> reduction(arguments, 2);
+    const python::Argument<std::string_view> kind(arguments, 3);
+    const python::Argument<double> width(arguments, 4);
+    const python::Argument<std::optional<Operand>> weight(arguments, 5, std::nullopt);
+    const python::Argument<std::optional<Operand>> shares(arguments, 6, std::nullopt);
+    const python::Out out(arguments, 7);
+    return out.or_wrap(opweave::primitives_gap_loss(
+        *input, *target, *reduction, *kind, *width, *weight, *shares, *out));
+  }
+};
+
 struct primitives_class_losses {
   static constexpr const char* kName = "primitives.class_losses";
   static constexpr const char* kParameters[] = {"logits", "target", "axis", "out"};
@@ -380,6 +427,8 @@ void bind_losses_ops(pybind11::module_& module) {
   python::define_op<bindings::primitives_binary_losses>(module);
   python::define_op<bindings::primitives_logit_losses>(module);
   python::define_op<bindings::primitives_gap_losses>(module);
+  python::define_op<bindings::primitives_gap_total>(module);
+  python::define_op<bindings::primitives_gap_loss>(module);
   python::define_op<bindings::primitives_class_losses>(module);
   python::define_op<bindings::primitives_overall>(module);
   python::define_op<bindings::primitives_reduce_losses>(module);

@@ -11,7 +11,7 @@ namespace python::docstrings {
 extern const char nn_max_pool[];
 extern const char primitives_window_means[];
 extern const char nn_avg_pool[];
-extern const char primitives_window_argmax[];
+extern const char primitives_window_peaks[];
 }  // namespace python::docstrings
 
 namespace bindings {
@@ -52,13 +52,13 @@ struct primitives_window_means {
     const python::Argument<Operand> x(arguments, 0);
     const python::Argument<int64_t> height(arguments, 1);
     const python::Argument<int64_t> width(arguments, 2);
-    const python::Argument<int64_t> kh(arguments, 3);
-    const python::Argument<int64_t> kw(arguments, 4);
-    const python::Argument<int64_t> sh(arguments, 5);
-    const python::Argument<int64_t> sw(arguments, 6);
-    const python::Argument<int64_t> ph(arguments, 7);
-    const python::Argument<int64_t> pw(arguments, 8);
-    const python::Argument<bool> counts_padding(arguments, 9);
+    const python::Argument<int64_t> kh(arguments, 3, 2);
+    const python::Argument<int64_t> kw(arguments, 4, 2);
+    const python::Argument<int64_t> sh(arguments, 5, 2);
+    const python::Argument<int64_t> sw(arguments, 6, 2);
+    const python::Argument<int64_t> ph(arguments, 7, 0);
+    const python::Argument<int64_t> pw(arguments, 8, 0);
+    const python::Argument<bool> counts_padding(arguments, 9, true);
     const python::Argument<int64_t> divisor(arguments, 10, 0);
     const python::Out out(arguments, 11);
     return out.or_wrap(opweave::primitives_window_means(
@@ -91,35 +91,35 @@ struct nn_avg_pool {
   }
 };
 
-struct primitives_window_argmax {
-  static constexpr const char* kName = "primitives.window_argmax";
+struct primitives_window_peaks {
+  static constexpr const char* kName = "primitives.window_peaks";
   static constexpr const char* kParameters[] = {
       "x", "depth", "height", "width", "kd", "kh", "kw", "sd", "sh", "sw", "pd", "ph", "pw", "dd",
       "dh", "dw", "out"};
   static constexpr int kPositionalOnly = 16;
   static constexpr int kPositional = 16;
   static constexpr bool kTakesArrayFirst = true;
-  static constexpr const char* kDoc = python::docstrings::primitives_window_argmax;
+  static constexpr const char* kDoc = python::docstrings::primitives_window_peaks;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
     const python::Argument<int64_t> depth(arguments, 1);
     const python::Argument<int64_t> height(arguments, 2);
     const python::Argument<int64_t> width(arguments, 3);
-    const python::Argument<int64_t> kd(arguments, 4);
-    const python::Argument<int64_t> kh(arguments, 5);
-    const python::Argument<int64_t> kw(arguments, 6);
-    const python::Argument<int64_t> sd(arguments, 7);
-    const python::Argument<int64_t> sh(arguments, 8);
-    const python::Argument<int64_t> sw(arguments, 9);
-    const python::Argument<int64_t> pd(arguments, 10);
-    const python::Argument<int64_t> ph(arguments, 11);
-    const python::Argument<int64_t> pw(arguments, 12);
-    const python::Argument<int64_t> dd(arguments, 13);
-    const python::Argument<int64_t> dh(arguments, 14);
-    const python::Argument<int64_t> dw(arguments, 15);
-    const python::Out out(arguments, 16);
-    return out.or_wrap(opweave::primitives_window_argmax(
+    const python::Argument<int64_t> kd(arguments, 4, 1);
+    const python::Argument<int64_t> kh(arguments, 5, 3);
+    const python::Argument<int64_t> kw(arguments, 6, 3);
+    const python::Argument<int64_t> sd(arguments, 7, 1);
+    const python::Argument<int64_t> sh(arguments, 8, 2);
+    const python::Argument<int64_t> sw(arguments, 9, 2);
+    const python::Argument<int64_t> pd(arguments, 10, 0);
+    const python::Argument<int64_t> ph(arguments, 11, 0);
+    const python::Argument<int64_t> pw(arguments, 12, 0);
+    const python::Argument<int64_t> dd(arguments, 13, 1);
+    const python::Argument<int64_t> dh(arguments, 14, 1);
+    const python::Argument<int64_t> dw(arguments, 15, 1);
+    const python::Outs<2> out(arguments, 16);
+    return out.or_wrap(opweave::primitives_window_peaks(
         *x, *depth, *height, *width, *kd, *kh, *kw, *sd, *sh, *sw, *pd, *ph, *pw, *dd, *dh, *dw,
         *out));
   }
@@ -131,7 +131,7 @@ void bind_pooling_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_max_pool>(module);
   python::define_op<bindings::primitives_window_means>(module);
   python::define_op<bindings::nn_avg_pool>(module);
-  python::define_op<bindings::primitives_window_argmax>(module);
+  python::define_op<bindings::primitives_window_peaks>(module);
 }
 
 }  // namespace opweave

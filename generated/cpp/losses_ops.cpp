@@ -13,6 +13,7 @@ OPWEAVE_DECLARE_KERNELS(nn_ctc)
 OPWEAVE_DECLARE_KERNELS(primitives_binary_losses)
 OPWEAVE_DECLARE_KERNELS(primitives_logit_losses)
 OPWEAVE_DECLARE_KERNELS(primitives_gap_losses)
+OPWEAVE_DECLARE_KERNELS(primitives_gap_total)
 OPWEAVE_DECLARE_KERNELS(primitives_class_losses)
 
 namespace definitions {
@@ -99,6 +100,19 @@ const OpDefinition primitives_gap_losses{
     .cuda_source = "cuda/losses.cu",
 };
 
+const OpDefinition primitives_gap_total{
+    .name = "primitives.gap_total",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_gap_total),
+    .kernel_count = 2,
+    .cuda_source = "cuda/losses.cu",
+};
+
+const OpDefinition primitives_gap_loss{
+    .name = "primitives.gap_loss",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
 const OpDefinition primitives_class_losses{
     .name = "primitives.class_losses",
     .dtypes = {DType::float32, DType::float64},
@@ -132,12 +146,7 @@ Tensor nn_mse_loss(
     const std::optional<Operand>& weight, const Tensor* out) {
   definitions::nn_mse_loss.checked(result_type({input, target, weight.value_or(false)}));
   check_choice("reduction", reduction, {"none", "mean", "sum"});
-  const auto losses = opweave::primitives_gap_losses(
-      beside(opweave::primitives_widened(input), {input, target, weight}), target, "square", 1.0);
-  const auto weighted = (
-      checked::is_none(weight) ? losses
-      : beside(opweave::multiply(losses, checked::given(weight)), {input, target, weight}));
-  return opweave::primitives_reduce_losses(weighted, input.to_tensor(), reduction, weight, out);
+  return opweave::primitives_gap_loss(input, target, reduction, "square", 1.0, weight, weight, out);
 }
 
 Tensor nn_l1_loss(
@@ -145,12 +154,7 @@ Tensor nn_l1_loss(
     const std::optional<Operand>& weight, const Tensor* out) {
   definitions::nn_l1_loss.checked(result_type({input, target, weight.value_or(false)}));
   check_choice("reduction", reduction, {"none", "mean", "sum"});
-  const auto losses = opweave::primitives_gap_losses(
-      beside(opweave::primitives_widened(input), {input, target, weight}), target, "smooth", 0.0);
-  const auto weighted = (
-      checked::is_none(weight) ? losses
-      : beside(opweave::multiply(losses, checked::given(weight)), {input, target, weight}));
-  return opweave::primitives_reduce_losses(weighted, input.to_tensor(), reduction, weight, out);
+  return opweave::primitives_gap_loss(input, target, reduction, "smooth", 0.0, weight, weight, out);
 }
 
 Tensor nn_smooth_l1_loss(
@@ -164,11 +168,8 @@ Tensor nn_smooth_l1_loss(
   if (!(beta >= 0)) {
     checked::refuse("beta must be at least 0");
   }
-  const auto losses = opweave::primitives_gap_losses(
-      beside(opweave::primitives_widened(typed_input), {input, target}), typed_target, "smooth",
-      beta);
-  return opweave::primitives_reduce_losses(
-      losses, typed_input.to_tensor(), reduction, std::nullopt, out);
+  return opweave::primitives_gap_loss(
+      typed_input, typed_target, reduction, "smooth", beta, std::nullopt, std::nullopt, out);
 }
 
 Tensor nn_huber_loss(
@@ -179,12 +180,8 @@ Tensor nn_huber_loss(
   if (!(delta > 0)) {
     checked::refuse("delta must be positive");
   }
-  const auto losses = opweave::primitives_gap_losses(
-      beside(opweave::primitives_widened(input), {input, target, weight}), target, "huber", delta);
-  return opweave::primitives_reduce_losses(
-      checked::is_none(weight) ? losses
-      : beside(opweave::multiply(losses, checked::given(weight)), {input, target, weight}),
-      input.to_tensor(), reduction, std::nullopt, out);
+  return opweave::primitives_gap_loss(
+      input, target, reduction, "huber", delta, weight, std::nullopt, out);
 }
 
 Tensor nn_kl_div(
@@ -431,6 +428,51 @@ Tensor primitives_gap_losses(
       .sources = {x, target},
       .attributes = {{check_choice("kind", kind, {"square", "smooth", "huber"}), DType::int64},
       {width, DType::float64}}, .outs = &out});
+}
+
+Tensor primitives_gap_total(
+    const Operand& x, const Operand& target, bool averages, std::string_view kind, double width,
+    const Axes& axis, const Tensor* out) {
+  return run_formula(definitions::primitives_gap_total, {
+      .sources = {x, target}, .attributes = {{averages, DType::bool_},
+      {check_choice("kind", kind, {"square", "smooth", "huber"}), DType::int64},
+      {width, DType::float64}}, .axes = axis, .outs = &out});
+}
+
+Tensor primitives_gap_loss(
+    const Operand& input, const Operand& target, std::string_view reduction, std::string_view kind,
+    double width, const std::optional<Operand>& weight, const std::optional<Operand>& shares,
+    const Tensor* out) {
+  definitions::primitives_gap_loss.checked(result_type({
+      input, target, weight.value_or(false), shares.value_or(false)}));
+  check_choice("reduction", reduction, {"none", "mean", "sum"});
+  check_choice("kind", kind, {"square", "smooth", "huber"});
+  const auto x = beside(opweave::primitives_widened(input), {input, target, weight, shares});
+  const auto is_fused = (
+      (reduction != "none") && (checked::is_none(weight) && (target.shape() == x.shape())));
+  const auto found = (
+      is_fused
+      ? beside(
+          opweave::primitives_gap_total(x, target, reduction == "mean", kind, width, std::nullopt),
+          {input, target, weight, shares})
+      : beside(
+          opweave::primitives_gap_losses(x, target, kind, width), {input, target, weight, shares}));
+  return deliver(
+      (!is_fused)
+      ? beside(
+          opweave::primitives_reduce_losses(
+              checked::is_none(weight) ? found
+              : beside(
+                  opweave::multiply(found, checked::given(weight)),
+                  {input, target, weight, shares}),
+              input.to_tensor(), reduction, shares),
+          {input, target, weight, shares})
+      : (
+          checked::same_dtype(found.dtype(), input.dtype()) ? found
+          : beside(
+              opweave::astype(found, input.dtype(), true, std::nullopt),
+              {input, target, weight, shares})),
+      out);
 }
 
 Tensor primitives_class_losses(

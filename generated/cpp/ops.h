@@ -1000,6 +1000,17 @@ Tensor primitives_gap_losses(
     const Operand& x, const Operand& target, std::string_view kind, double width = 1.0,
     const Tensor* out = nullptr);
 
+// Return the mean or the sum of `primitives.gap_losses`, without storing those.
+Tensor primitives_gap_total(
+    const Operand& x, const Operand& target, bool averages, std::string_view kind,
+    double width = 1.0, const Axes& axis = std::nullopt, const Tensor* out = nullptr);
+
+// Return `nn.mse_loss`, `nn.smooth_l1_loss` or `nn.huber_loss`.
+Tensor primitives_gap_loss(
+    const Operand& input, const Operand& target, std::string_view reduction, std::string_view kind,
+    double width, const std::optional<Operand>& weight = std::nullopt,
+    const std::optional<Operand>& shares = std::nullopt, const Tensor* out = nullptr);
+
 // Return minus the `log_softmax` of each row at its target.
 Tensor primitives_class_losses(
     const Operand& logits, const Operand& target, Axis axis = -1, const Tensor* out = nullptr);
@@ -1095,8 +1106,9 @@ std::array<Tensor, 2> nn_max_pool(
 
 // Take the mean of each window of an image, for `nn.avg_pool`.
 Tensor primitives_window_means(
-    const Operand& x, int64_t height, int64_t width, int64_t kh, int64_t kw, int64_t sh, int64_t sw,
-    int64_t ph, int64_t pw, bool counts_padding, int64_t divisor = 0, const Tensor* out = nullptr);
+    const Operand& x, int64_t height, int64_t width, int64_t kh = 2, int64_t kw = 2, int64_t sh = 2,
+    int64_t sw = 2, int64_t ph = 0, int64_t pw = 0, bool counts_padding = true, int64_t divisor = 0,
+    const Tensor* out = nullptr);
 
 // Take the mean of each window.
 Tensor nn_avg_pool(
@@ -1104,11 +1116,12 @@ Tensor nn_avg_pool(
     bool ceil_mode = false, bool count_include_pad = true,
     std::optional<int64_t> divisor_override = std::nullopt, const Tensor* out = nullptr);
 
-// Find the row-major position of each window's first largest element, for `nn.max_pool`.
-Tensor primitives_window_argmax(
-    const Operand& x, int64_t depth, int64_t height, int64_t width, int64_t kd, int64_t kh,
-    int64_t kw, int64_t sd, int64_t sh, int64_t sw, int64_t pd, int64_t ph, int64_t pw, int64_t dd,
-    int64_t dh, int64_t dw, const Tensor* out = nullptr);
+// Find each window's first largest element and its row-major position, for `nn.max_pool`.
+std::array<Tensor, 2> primitives_window_peaks(
+    const Operand& x, int64_t depth, int64_t height, int64_t width, int64_t kd = 1, int64_t kh = 3,
+    int64_t kw = 3, int64_t sd = 1, int64_t sh = 2, int64_t sw = 2, int64_t pd = 0, int64_t ph = 0,
+    int64_t pw = 0, int64_t dd = 1, int64_t dh = 1, int64_t dw = 1,
+    std::array<const Tensor*, 2> out = {});
 
 // Extend or crop the last axes at their ends.
 Tensor nn_pad(
@@ -1200,6 +1213,9 @@ Tensor primitives_multiply_high(const Operand& x, const Operand& y, const Tensor
 
 // Return the complex numbers with these parts.
 Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* out = nullptr);
+
+// Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
+Tensor primitives_unit_log1p(const Operand& x, const Tensor* out = nullptr);
 
 // Return `1 - erf(x)`, accurate for large `x`.
 Tensor primitives_erfc(const Operand& x, const Tensor* out = nullptr);

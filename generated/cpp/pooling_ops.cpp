@@ -7,7 +7,7 @@
 namespace opweave {
 
 OPWEAVE_DECLARE_KERNELS(primitives_window_means)
-OPWEAVE_DECLARE_KERNELS(primitives_window_argmax)
+OPWEAVE_DECLARE_KERNELS(primitives_window_peaks)
 
 namespace definitions {
 
@@ -29,10 +29,10 @@ const OpDefinition nn_avg_pool{
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
 };
 
-const OpDefinition primitives_window_argmax{
-    .name = "primitives.window_argmax",
+const OpDefinition primitives_window_peaks{
+    .name = "primitives.window_peaks",
     .dtypes = {DType::float32, DType::float64},
-    .kernels = OPWEAVE_KERNEL_TABLES(primitives_window_argmax),
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_window_peaks),
     .kernel_count = 2,
     .cuda_source = "cuda/pooling.cu",
 };
@@ -121,37 +121,23 @@ std::array<Tensor, 2> nn_max_pool(
   if (!(checked::min(checked::joined<Shape>(counts, n)) > 0)) {
     checked::refuse("no window of ", kernel_size, " fits in shape ", input.shape());
   }
-  const auto found = opweave::primitives_window_argmax(
+  const auto [largest, found] = opweave::primitives_window_peaks(
       opweave::primitives_widened(
           beside(opweave::reshape(input, checked::joined<Shape>(batch, n), std::nullopt), {input})),
       checked::item(counts, 0), checked::item(counts, 1), checked::item(counts, 2),
       checked::item(k, 0), checked::item(k, 1), checked::item(k, 2), checked::item(s, 0),
       checked::item(s, 1), checked::item(s, 2), checked::item(p, 0), checked::item(p, 1),
       checked::item(p, 2), checked::item(d, 0), checked::item(d, 1), checked::item(d, 2));
-  const auto rows = beside(
-      opweave::reshape(input, checked::joined<Shape>(batch, checked::prod(n)), std::nullopt),
-      {input});
-  const auto ended = (
-      (checked::max(d) == 1) ? rows
-      : beside(
-          opweave::nn_pad(rows, Shape{0, 1}, "constant", checked::float_divide(-1.0, 0.0)),
-          {input}));
-  const auto largest = beside(
-      opweave::take_along_axis(
-          ended,
-          beside(
-              opweave::reshape(
-                  found, checked::joined<Shape>(batch, checked::prod(counts)), std::nullopt),
-              {input}),
-          -1),
-      {input});
-  const auto values = beside(
-      opweave::reshape(
-          largest,
-          checked::joined<Shape>(
-              batch, checked::part(counts, checked::Slice{.start = checked::subtract(0, rank)})),
-          std::nullopt),
-      {input});
+  const auto values = opweave::astype(
+      beside(
+          opweave::reshape(
+              largest,
+              checked::joined<Shape>(
+                  batch,
+                  checked::part(counts, checked::Slice{.start = checked::subtract(0, rank)})),
+              std::nullopt),
+          {input}),
+      input.dtype(), false, std::nullopt);
   const auto indices = beside(opweave::reshape(found, values.shape(), std::nullopt), {input});
   return deliver<2>({values, indices}, out);
 }
@@ -275,16 +261,16 @@ Tensor nn_avg_pool(
       out);
 }
 
-Tensor primitives_window_argmax(
+std::array<Tensor, 2> primitives_window_peaks(
     const Operand& x, int64_t depth, int64_t height, int64_t width, int64_t kd, int64_t kh,
     int64_t kw, int64_t sd, int64_t sh, int64_t sw, int64_t pd, int64_t ph, int64_t pw, int64_t dd,
-    int64_t dh, int64_t dw, const Tensor* out) {
-  return run_formula(definitions::primitives_window_argmax, {
+    int64_t dh, int64_t dw, std::array<const Tensor*, 2> out) {
+  return run_formula<2>(definitions::primitives_window_peaks, {
       .sources = {x}, .attributes = {{depth, DType::int64}, {height, DType::int64},
       {width, DType::int64}, {kd, DType::int64}, {kh, DType::int64}, {kw, DType::int64},
       {sd, DType::int64}, {sh, DType::int64}, {sw, DType::int64}, {pd, DType::int64},
       {ph, DType::int64}, {pw, DType::int64}, {dd, DType::int64}, {dh, DType::int64},
-      {dw, DType::int64}}, .outs = &out});
+      {dw, DType::int64}}, .outs = out.data()});
 }
 
 }  // namespace opweave

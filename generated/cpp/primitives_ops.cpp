@@ -11,6 +11,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_fma)
 OPWEAVE_DECLARE_KERNELS(primitives_binade)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma)
@@ -50,6 +51,14 @@ const OpDefinition primitives_complex{
     .name = "primitives.complex",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(primitives_complex),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives.cu",
+};
+
+const OpDefinition primitives_unit_log1p{
+    .name = "primitives.unit_log1p",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_unit_log1p),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives.cu",
 };
@@ -145,6 +154,10 @@ Tensor primitives_multiply_high(const Operand& x, const Operand& y, const Tensor
 
 Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* out) {
   return run_formula(definitions::primitives_complex, {.sources = {re, im}, .outs = &out});
+}
+
+Tensor primitives_unit_log1p(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::primitives_unit_log1p, {.sources = {x}, .outs = &out});
 }
 
 Tensor primitives_erfc(const Operand& x, const Tensor* out) {

@@ -297,6 +297,655 @@ struct nn_ctc_Loops_ {
 namespace opweave::programs {
 namespace {
 
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form1 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE float map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      return math::where(
+          math::less(size, converted), math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+          math::multiply(difference, converted));
+    }
+  };
+
+  enum { x, target, huber, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<huber>),
+      cpu::fold<Reduction::sum, huber, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32, float64.
+template <class T>
+struct primitives_gap_total_Form2 {
+  struct Step1 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T x, T target) const {
+      T gap = math::subtract(x, target);
+      return math::multiply(gap, gap);
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<T, bool>(T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<T, bool> map(T row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<T>(math::infinity())));
+      return {math::divide(row_sum, math::cast<T>(count)), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T x, T target) const {
+      T gap = math::subtract(x, target);
+      T losses = math::multiply(gap, gap);
+      return math::multiply(losses, math::cast<T>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step4 {
+    using Signature = T(bool, T, T);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(bool is_rare, T row_sum2, T result) const {
+      T quotient = math::divide(
+          math::divide(row_sum2, math::cast<T>(count)), math::cast<T>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, target, losses, row_sum, result, is_rare, product, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, T>(cpu::in<x, target>, cpu::out<losses>),
+      cpu::fold<Reduction::sum, losses, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, target>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32, float64.
+template <class T>
+struct primitives_gap_total_Form3 {
+  struct Step1 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T x, T target) const {
+      T gap = math::subtract(x, target);
+      return math::multiply(gap, gap);
+    }
+  };
+
+  enum { x, target, losses, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, T>(cpu::in<x, target>, cpu::out<losses>),
+      cpu::fold<Reduction::sum, losses, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form4 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE float map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float product = math::multiply(
+          math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      return math::where(math::less(size, converted), product, difference);
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<float>(math::infinity())));
+      return {math::divide(row_sum, math::cast<float>(count)), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float>(float, float);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float product = math::multiply(
+          math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      float smooth = math::where(math::less(size, converted), product, difference);
+      return {math::multiply(smooth, math::cast<float>(5.421010862427522e-20)), smooth};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(bool, float, float);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum2, float result) const {
+      float quotient = math::divide(
+          math::divide(row_sum2, math::cast<float>(count)),
+          math::cast<float>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, target, smooth, row_sum, result, is_rare, product, smooth2, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<smooth>),
+      cpu::fold<Reduction::sum, smooth, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, target>, cpu::out<product, smooth2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form5 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE float map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float product = math::multiply(
+          math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      return math::where(math::less(size, converted), product, difference);
+    }
+  };
+
+  enum { x, target, smooth, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<smooth>),
+      cpu::fold<Reduction::sum, smooth, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form6 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE float map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      return math::where(
+          math::less(size, converted), math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+          math::multiply(difference, converted));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<float>(math::infinity())));
+      return {math::divide(row_sum, math::cast<float>(count)), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float>(float, float);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float target) const {
+      float gap = math::subtract(x, target);
+      float size = math::abs(gap);
+      float converted = math::cast<float>(width);
+      float difference = math::subtract(
+          size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+      float huber = math::where(
+          math::less(size, converted), math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+          math::multiply(difference, converted));
+      return {math::multiply(huber, math::cast<float>(5.421010862427522e-20)), huber};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(bool, float, float);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum2, float result) const {
+      float quotient = math::divide(
+          math::divide(row_sum2, math::cast<float>(count)),
+          math::cast<float>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, target, huber, row_sum, result, is_rare, product, huber2, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<huber>),
+      cpu::fold<Reduction::sum, huber, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, target>, cpu::out<product, huber2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form7 {
+  struct Step1 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE double map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+      return math::where(
+          math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+          product);
+    }
+  };
+
+  enum { x, target, huber, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<huber>),
+      cpu::fold<Reduction::sum, huber, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form8 {
+  struct Step1 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE double map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+      return math::where(
+          math::less(size, width), product,
+          math::subtract(size, math::divide(width, math::cast<double>(2))));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<double>(math::infinity())));
+      return {math::divide(row_sum, math::cast<double>(count)), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(double, double);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+      double smooth = math::where(
+          math::less(size, width), product,
+          math::subtract(size, math::divide(width, math::cast<double>(2))));
+      return {math::multiply(smooth, math::cast<double>(5.421010862427522e-20)), smooth};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(bool, double, double);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum2, double result) const {
+      double quotient = math::divide(
+          math::divide(row_sum2, math::cast<double>(count)),
+          math::cast<double>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, target, smooth, row_sum, result, is_rare, product, smooth2, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<smooth>),
+      cpu::fold<Reduction::sum, smooth, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, target>, cpu::out<product, smooth2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form9 {
+  struct Step1 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE double map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+      return math::where(
+          math::less(size, width), product,
+          math::subtract(size, math::divide(width, math::cast<double>(2))));
+    }
+  };
+
+  enum { x, target, smooth, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<smooth>),
+      cpu::fold<Reduction::sum, smooth, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form10 {
+  struct Step1 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE double map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+      return math::where(
+          math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+          product);
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<double>(math::infinity())));
+      return {math::divide(row_sum, math::cast<double>(count)), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(double, double);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double target) const {
+      double gap = math::subtract(x, target);
+      double size = math::abs(gap);
+      double product = math::multiply(
+          math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+      double huber = math::where(
+          math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+          product);
+      return {math::multiply(huber, math::cast<double>(5.421010862427522e-20)), huber};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(bool, double, double);
+    alignas(kValueBytes) bool averages;
+    alignas(kValueBytes) int64_t kind;
+    alignas(kValueBytes) double width;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum2, double result) const {
+      double quotient = math::divide(
+          math::divide(row_sum2, math::cast<double>(count)),
+          math::cast<double>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, target, huber, row_sum, result, is_rare, product, huber2, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, target>, cpu::out<huber>),
+      cpu::fold<Reduction::sum, huber, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, target>, cpu::out<product, huber2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
 // largest = max(logits, initial=-inf)
 // log(sum(exp(logits - largest))) - (logits[target] - largest)
 template <class T>
@@ -371,6 +1020,23 @@ struct primitives_gap_losses_Choice {
   }
 };
 
+struct primitives_gap_total_Choice {
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+
+  int operator()() const {
+    bool test = math::equal(kind, math::cast<int64_t>(0));
+    bool test2 = math::equal(kind, math::cast<int64_t>(1));
+    if (math::bitwise_and(test, averages)) return 1;
+    if (test) return 2;
+    if (math::bitwise_and(test2, averages)) return 3;
+    if (test2) return 4;
+    if (averages) return 5;
+    return 0;
+  }
+};
+
 }  // namespace
 }  // namespace opweave::checks
 
@@ -391,9 +1057,9 @@ extern constinit const Kernel primitives_binary_losses[] = {
 };
 
 extern constinit const Kernel primitives_logit_losses[] = {
-    cpu::map_kernel<formulas::primitives_logit_losses<float>, DType::float32>(
+    cpu::map_kernel<formulas::primitives_logit_losses_Form1, DType::float32>(
         "primitives_logit_losses_float32", DType::float32),
-    cpu::map_kernel<formulas::primitives_logit_losses<double>, DType::float64>(
+    cpu::map_kernel<formulas::primitives_logit_losses_Form2, DType::float64>(
         "primitives_logit_losses_float64", DType::float64),
 };
 
@@ -422,6 +1088,45 @@ extern constinit const Kernel primitives_gap_losses[] = {
         {
             .choose = cpu::choice<checks::primitives_gap_losses_Choice>,
             .cases = primitives_gap_losses_float64_Cases}),
+};
+
+constexpr Kernel primitives_gap_total_float32_Cases[] = {
+    cpu::row_kernel<programs::primitives_gap_total_Form2<float>, DType::float32>(
+        "primitives_gap_total_float32_Case1", DType::float32),
+    cpu::row_kernel<programs::primitives_gap_total_Form3<float>, DType::float32>(
+        "primitives_gap_total_float32_Case2", DType::float32),
+    cpu::row_kernel<programs::primitives_gap_total_Form4, DType::float32>(
+        "primitives_gap_total_float32_Case3", DType::float32),
+    cpu::row_kernel<programs::primitives_gap_total_Form5, DType::float32>(
+        "primitives_gap_total_float32_Case4", DType::float32),
+    cpu::row_kernel<programs::primitives_gap_total_Form6, DType::float32>(
+        "primitives_gap_total_float32_Case5", DType::float32),
+};
+
+constexpr Kernel primitives_gap_total_float64_Cases[] = {
+    cpu::row_kernel<programs::primitives_gap_total_Form2<double>, DType::float64>(
+        "primitives_gap_total_float64_Case1", DType::float64),
+    cpu::row_kernel<programs::primitives_gap_total_Form3<double>, DType::float64>(
+        "primitives_gap_total_float64_Case2", DType::float64),
+    cpu::row_kernel<programs::primitives_gap_total_Form8, DType::float64>(
+        "primitives_gap_total_float64_Case3", DType::float64),
+    cpu::row_kernel<programs::primitives_gap_total_Form9, DType::float64>(
+        "primitives_gap_total_float64_Case4", DType::float64),
+    cpu::row_kernel<programs::primitives_gap_total_Form10, DType::float64>(
+        "primitives_gap_total_float64_Case5", DType::float64),
+};
+
+extern constinit const Kernel primitives_gap_total[] = {
+    cpu::row_kernel<programs::primitives_gap_total_Form1, DType::float32>(
+        "primitives_gap_total_float32", DType::float32,
+        {
+            .choose = cpu::choice<checks::primitives_gap_total_Choice>,
+            .cases = primitives_gap_total_float32_Cases}),
+    cpu::row_kernel<programs::primitives_gap_total_Form7, DType::float64>(
+        "primitives_gap_total_float64", DType::float64,
+        {
+            .choose = cpu::choice<checks::primitives_gap_total_Choice>,
+            .cases = primitives_gap_total_float64_Cases}),
 };
 
 extern constinit const Kernel primitives_class_losses[] = {

@@ -60,82 +60,189 @@ struct primitives_window_means_Loops_Form1 {
   OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
     const Elements<float, 2> y = work.tensors[0];
     const Elements<const float, 2> x = work.tensors[1];
+    bool test = (kw == 2) & (kh == 2) & (sw == 2);
+    int64_t value = quotient(-pw, 2);
+    int64_t value2 = quotient(pw + W_ - 2, 2);
     double converted = math::cast<double>(sh);
-    double converted2 = math::cast<double>(kh);
-    double converted3 = math::cast<double>(ph);
-    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double converted2 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted2, math::cast<double>(0));
     double sum = math::add(math::cast<double>(H_), chosen);
     double negated = math::negative(chosen);
-    double converted4 = math::cast<double>(kw);
-    double converted5 = math::cast<double>(pw);
-    double chosen2 = math::where(counts_padding, converted5, math::cast<double>(0));
+    double converted3 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted3, math::cast<double>(0));
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
-    float converted6 = math::cast<float>(divisor);
+    float converted4 = math::cast<float>(divisor);
+    int64_t value3 = quotient(pw + W_ - 1, 2);
+    int64_t value4 = quotient(1 - pw, 2);
+    double converted5 = math::cast<double>(kh);
+    double converted6 = math::cast<double>(kw);
     double converted7 = math::cast<double>(sw);
     for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      bool test2 = (0 <= j * sh - ph) & (j * sh + 1 - ph < H_);
       double product = math::multiply(math::cast<double>(j), converted);
       double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
+          math::subtract(math::add(product, math::cast<double>(2)), converted2), sum);
       double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+          math::subtract(math::add(product, math::cast<double>(0)), converted2), negated);
       double difference = math::subtract(minimum, maximum);
+      bool test3 = (0 <= j * sh - ph) & (j * sh - ph < H_);
+      bool test4 = (0 <= j * sh + 1 - ph) & (j * sh + 1 - ph < H_);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product, converted5), converted2), sum);
+      double difference2 = math::subtract(minimum2, maximum);
       for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
         [[maybe_unused]] const int64_t k0 = k_strip.begin;
-        if (sw == 2) {
+        if (test) {
+          prefetch_ahead<2>(x, k_strip, j * sh + 1 - ph, 2 * k_strip.begin + 1 - pw);
           prefetch_ahead(y, k_strip, j, k_strip.begin);
-          alignas(64) float sum3[kStrip];
-          Levels<float, kStrip> sum3_levels;
-          StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
-          OPWEAVE_INDEPENDENT
-          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-            sum3[k - k0] = math::cast<float>(0);
+          const Span k_inside = k_strip.from(-value).below(value2 + 1).only_if(test2);
+          if (k_inside.has_any()) {
+            alignas(64) float sum3[kStrip];
+            alignas(64) float chosen3[kStrip];
+            in_whole_vectors<float>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+              const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
+              const EverySecond x_lanes2(k_vector, x(j * sh - ph, 2 * k_vector.begin + 1 - pw));
+              const EverySecond x_lanes3(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
+              const EverySecond x_lanes4(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin + 1 - pw));
+              OPWEAVE_ONE_VECTOR
+              for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                float x_element = x_lanes(k);
+                float x_element2 = x_lanes2(k);
+                float x_element3 = x_lanes3(k);
+                float x_element4 = x_lanes4(k);
+                sum3[k - k0] = math::add(
+                    math::add(x_element, x_element2), math::add(x_element3, x_element4));
+              }
+            });
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double sum4 = math::add(product2, math::cast<double>(2));
+                double difference3 = math::subtract(sum4, converted3);
+                double minimum3 = math::minimum(difference3, sum2);
+                double sum5 = math::add(product2, math::cast<double>(0));
+                double difference4 = math::subtract(sum5, converted3);
+                double maximum2 = math::maximum(difference4, negated2);
+                double difference5 = math::subtract(minimum3, maximum2);
+                double product3 = math::multiply(difference, difference5);
+                float converted9 = math::cast<float>(product3);
+                chosen3[k - k0] = converted9;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                chosen3[k - k0] = converted4;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
           }
-          for (
-              int64_t b = greatest(0, ph - j * sh),
-              b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-            for (
-                int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
-                c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
-              int64_t value = quotient(c - pw, 2);
-              int64_t value2 = quotient(pw + W_ - c - 1, 2);
-              const Span k_inside = k_strip.from(-value).below(value2 + 1);
-              if (k_inside.has_any()) {
+          for (const Span k_outside : Around(k_strip, k_inside)) {
+            alignas(64) float sum3[kStrip];
+            if (test3) {
+              alignas(64) float sum4[kStrip];
+              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
+              if (k_inside2.has_any()) {
+                in_whole_vectors<float>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    float x_element = x_lanes(k);
+                    sum4[k - k0] = x_element;
+                  }
+                });
+              }
+              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
                 OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                  sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
+                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
+                  sum4[k - k0] = math::cast<float>(0);
                 }
               }
-              sum3_blocks.count(sum3);
+              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
+              if (k_inside3.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
+                  float x_element = x(j * sh - ph, 2 * k + 1 - pw);
+                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = sum4[k - k0];
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = math::cast<float>(0);
+              }
             }
-          }
-          sum3_blocks.finish(sum3);
-          alignas(64) float chosen3[kStrip];
-          if (divisor == 0) {
+            if (test4) {
+              alignas(64) float sum4[kStrip];
+              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
+              if (k_inside2.has_any()) {
+                in_whole_vectors<float>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    float x_element = x_lanes(k);
+                    sum4[k - k0] = x_element;
+                  }
+                });
+              }
+              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
+                  sum4[k - k0] = math::cast<float>(0);
+                }
+              }
+              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
+              if (k_inside3.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
+                  float x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
+                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = math::add(sum3[k - k0], sum4[k - k0]);
+              }
+            }
+            alignas(64) float chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double sum4 = math::add(product2, math::cast<double>(2));
+                double difference3 = math::subtract(sum4, converted3);
+                double minimum3 = math::minimum(difference3, sum2);
+                double sum5 = math::add(product2, math::cast<double>(0));
+                double difference4 = math::subtract(sum5, converted3);
+                double maximum2 = math::maximum(difference4, negated2);
+                double difference5 = math::subtract(minimum3, maximum2);
+                double product3 = math::multiply(difference, difference5);
+                float converted9 = math::cast<float>(product3);
+                chosen3[k - k0] = converted9;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                chosen3[k - k0] = converted4;
+              }
+            }
             OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              double converted8 = math::cast<double>(k);
-              double product2 = math::multiply(converted8, math::cast<double>(2));
-              double minimum2 = math::minimum(
-                  math::subtract(math::add(product2, converted4), converted5), sum2);
-              double maximum2 = math::maximum(
-                  math::subtract(math::add(product2, math::cast<double>(0)), converted5), negated2);
-              float converted9 = math::cast<float>(
-                  math::multiply(difference, math::subtract(minimum2, maximum2)));
-              chosen3[k - k0] = converted9;
+            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
             }
-          } else {
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              chosen3[k - k0] = converted6;
-            }
-          }
-          OPWEAVE_INDEPENDENT
-          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-            y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
           }
         } else {
-          if (sw == 1) {
+          if (sw == 2) {
             prefetch_ahead(y, k_strip, j, k_strip.begin);
             alignas(64) float sum3[kStrip];
             Levels<float, kStrip> sum3_levels;
@@ -147,15 +254,16 @@ struct primitives_window_means_Loops_Form1 {
             for (
                 int64_t b = greatest(0, ph - j * sh),
                 b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-              prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
               for (
-                  int64_t c = greatest(0, pw - (k_strip.end - 1)),
-                  c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
-                const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                  int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
+                  c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
+                int64_t value5 = quotient(c - pw, 2);
+                int64_t value6 = quotient(pw + W_ - c - 1, 2);
+                const Span k_inside = k_strip.from(-value5).below(value6 + 1);
                 if (k_inside.has_any()) {
                   OPWEAVE_INDEPENDENT
                   for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
                   }
                 }
                 sum3_blocks.count(sum3);
@@ -167,20 +275,20 @@ struct primitives_window_means_Loops_Form1 {
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
                 double converted8 = math::cast<double>(k);
-                double product2 = math::multiply(converted8, math::cast<double>(1));
-                double minimum2 = math::minimum(
-                    math::subtract(math::add(product2, converted4), converted5), sum2);
-                double maximum2 = math::maximum(
-                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
-                    negated2);
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double minimum3 = math::minimum(
+                    math::subtract(math::add(product2, converted6), converted3), sum2);
+                double sum4 = math::add(product2, math::cast<double>(0));
+                double difference3 = math::subtract(sum4, converted3);
+                double maximum2 = math::maximum(difference3, negated2);
                 float converted9 = math::cast<float>(
-                    math::multiply(difference, math::subtract(minimum2, maximum2)));
+                    math::multiply(difference2, math::subtract(minimum3, maximum2)));
                 chosen3[k - k0] = converted9;
               }
             } else {
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                chosen3[k - k0] = converted6;
+                chosen3[k - k0] = converted4;
               }
             }
             OPWEAVE_INDEPENDENT
@@ -188,66 +296,120 @@ struct primitives_window_means_Loops_Form1 {
               y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
             }
           } else {
-            prefetch_ahead(y, k_strip, j, k_strip.begin);
-            alignas(64) float sum3[kStrip];
-            Levels<float, kStrip> sum3_levels;
-            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              sum3[k - k0] = math::cast<float>(0);
-            }
-            for (
-                int64_t b = greatest(0, ph - j * sh),
-                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-              Span c_span{0, kw};
-              c_span = where_not_negative(
-                  c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
-              c_span = where_not_negative(
-                  c_span, -1,
-                  greatest(
-                      pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
-              for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                alignas(64) int32_t test[kStrip];
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                  test[k - k0] = 0 <= k * sw + c - pw;
-                }
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                  if (test[k - k0] != 0) {
-                    if (k * sw + c - pw < W_) {
-                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+            if (sw == 1) {
+              prefetch_ahead(y, k_strip, j, k_strip.begin);
+              alignas(64) float sum3[kStrip];
+              Levels<float, kStrip> sum3_levels;
+              StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                sum3[k - k0] = math::cast<float>(0);
+              }
+              for (
+                  int64_t b = greatest(0, ph - j * sh),
+                  b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+                prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
+                for (
+                    int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                    c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                  const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                  if (k_inside.has_any()) {
+                    OPWEAVE_INDEPENDENT
+                    for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
                     }
                   }
+                  sum3_blocks.count(sum3);
                 }
-                sum3_blocks.count(sum3);
               }
-            }
-            sum3_blocks.finish(sum3);
-            alignas(64) float chosen3[kStrip];
-            if (divisor == 0) {
+              sum3_blocks.finish(sum3);
+              alignas(64) float chosen3[kStrip];
+              if (divisor == 0) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  double converted8 = math::cast<double>(k);
+                  double product2 = math::multiply(converted8, math::cast<double>(1));
+                  double minimum3 = math::minimum(
+                      math::subtract(math::add(product2, converted6), converted3), sum2);
+                  double maximum2 = math::maximum(
+                      math::subtract(math::add(product2, math::cast<double>(0)), converted3),
+                      negated2);
+                  float converted9 = math::cast<float>(
+                      math::multiply(difference2, math::subtract(minimum3, maximum2)));
+                  chosen3[k - k0] = converted9;
+                }
+              } else {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  chosen3[k - k0] = converted4;
+                }
+              }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                double converted8 = math::cast<double>(k);
-                double product2 = math::multiply(converted8, converted7);
-                double minimum2 = math::minimum(
-                    math::subtract(math::add(product2, converted4), converted5), sum2);
-                double maximum2 = math::maximum(
-                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
-                    negated2);
-                float converted9 = math::cast<float>(
-                    math::multiply(difference, math::subtract(minimum2, maximum2)));
-                chosen3[k - k0] = converted9;
+                y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
               }
             } else {
+              prefetch_ahead(y, k_strip, j, k_strip.begin);
+              alignas(64) float sum3[kStrip];
+              Levels<float, kStrip> sum3_levels;
+              StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                chosen3[k - k0] = converted6;
+                sum3[k - k0] = math::cast<float>(0);
               }
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              for (
+                  int64_t b = greatest(0, ph - j * sh),
+                  b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+                Span c_span{0, kw};
+                c_span = where_not_negative(
+                    c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+                c_span = where_not_negative(
+                    c_span, -1,
+                    greatest(
+                        pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
+                for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                  alignas(64) int32_t test5[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    test5[k - k0] = 0 <= k * sw + c - pw;
+                  }
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    if (test5[k - k0] != 0) {
+                      if (k * sw + c - pw < W_) {
+                        sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+                      }
+                    }
+                  }
+                  sum3_blocks.count(sum3);
+                }
+              }
+              sum3_blocks.finish(sum3);
+              alignas(64) float chosen3[kStrip];
+              if (divisor == 0) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  double converted8 = math::cast<double>(k);
+                  double product2 = math::multiply(converted8, converted7);
+                  double minimum3 = math::minimum(
+                      math::subtract(math::add(product2, converted6), converted3), sum2);
+                  double maximum2 = math::maximum(
+                      math::subtract(math::add(product2, math::cast<double>(0)), converted3),
+                      negated2);
+                  float converted9 = math::cast<float>(
+                      math::multiply(difference2, math::subtract(minimum3, maximum2)));
+                  chosen3[k - k0] = converted9;
+                }
+              } else {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  chosen3[k - k0] = converted4;
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              }
             }
           }
         }
@@ -278,7 +440,7 @@ struct primitives_window_means_Loops_Form1 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 29184},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 45568},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{
@@ -344,80 +506,187 @@ struct primitives_window_means_Loops_Form2 {
   OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
     const Elements<double, 2> y = work.tensors[0];
     const Elements<const double, 2> x = work.tensors[1];
+    bool test = (kw == 2) & (kh == 2) & (sw == 2);
+    int64_t value = quotient(-pw, 2);
+    int64_t value2 = quotient(pw + W_ - 2, 2);
     double converted = math::cast<double>(sh);
-    double converted2 = math::cast<double>(kh);
-    double converted3 = math::cast<double>(ph);
-    double chosen = math::where(counts_padding, converted3, math::cast<double>(0));
+    double converted2 = math::cast<double>(ph);
+    double chosen = math::where(counts_padding, converted2, math::cast<double>(0));
     double sum = math::add(math::cast<double>(H_), chosen);
     double negated = math::negative(chosen);
-    double converted4 = math::cast<double>(kw);
-    double converted5 = math::cast<double>(pw);
-    double chosen2 = math::where(counts_padding, converted5, math::cast<double>(0));
+    double converted3 = math::cast<double>(pw);
+    double chosen2 = math::where(counts_padding, converted3, math::cast<double>(0));
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
-    double converted6 = math::cast<double>(divisor);
+    double converted4 = math::cast<double>(divisor);
+    int64_t value3 = quotient(pw + W_ - 1, 2);
+    int64_t value4 = quotient(1 - pw, 2);
+    double converted5 = math::cast<double>(kh);
+    double converted6 = math::cast<double>(kw);
     double converted7 = math::cast<double>(sw);
     for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+      bool test2 = (0 <= j * sh - ph) & (j * sh + 1 - ph < H_);
       double product = math::multiply(math::cast<double>(j), converted);
       double minimum = math::minimum(
-          math::subtract(math::add(product, converted2), converted3), sum);
+          math::subtract(math::add(product, math::cast<double>(2)), converted2), sum);
       double maximum = math::maximum(
-          math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
+          math::subtract(math::add(product, math::cast<double>(0)), converted2), negated);
       double difference = math::subtract(minimum, maximum);
+      bool test3 = (0 <= j * sh - ph) & (j * sh - ph < H_);
+      bool test4 = (0 <= j * sh + 1 - ph) & (j * sh + 1 - ph < H_);
+      double minimum2 = math::minimum(
+          math::subtract(math::add(product, converted5), converted2), sum);
+      double difference2 = math::subtract(minimum2, maximum);
       for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
         [[maybe_unused]] const int64_t k0 = k_strip.begin;
-        if (sw == 2) {
+        if (test) {
+          prefetch_ahead<2>(x, k_strip, j * sh + 1 - ph, 2 * k_strip.begin + 1 - pw);
           prefetch_ahead(y, k_strip, j, k_strip.begin);
-          alignas(64) double sum3[kStrip];
-          Levels<double, kStrip> sum3_levels;
-          StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
-          OPWEAVE_INDEPENDENT
-          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-            sum3[k - k0] = math::cast<double>(0);
+          const Span k_inside = k_strip.from(-value).below(value2 + 1).only_if(test2);
+          if (k_inside.has_any()) {
+            alignas(64) double sum3[kStrip];
+            alignas(64) double chosen3[kStrip];
+            in_whole_vectors<double>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+              const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
+              const EverySecond x_lanes2(k_vector, x(j * sh - ph, 2 * k_vector.begin + 1 - pw));
+              const EverySecond x_lanes3(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
+              const EverySecond x_lanes4(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin + 1 - pw));
+              OPWEAVE_ONE_VECTOR
+              for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                double x_element = x_lanes(k);
+                double x_element2 = x_lanes2(k);
+                double x_element3 = x_lanes3(k);
+                double x_element4 = x_lanes4(k);
+                sum3[k - k0] = math::add(
+                    math::add(x_element, x_element2), math::add(x_element3, x_element4));
+              }
+            });
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double sum4 = math::add(product2, math::cast<double>(2));
+                double difference3 = math::subtract(sum4, converted3);
+                double minimum3 = math::minimum(difference3, sum2);
+                double sum5 = math::add(product2, math::cast<double>(0));
+                double difference4 = math::subtract(sum5, converted3);
+                double maximum2 = math::maximum(difference4, negated2);
+                double difference5 = math::subtract(minimum3, maximum2);
+                double product3 = math::multiply(difference, difference5);
+                chosen3[k - k0] = product3;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                chosen3[k - k0] = converted4;
+              }
+            }
+            OPWEAVE_INDEPENDENT
+            for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+            }
           }
-          for (
-              int64_t b = greatest(0, ph - j * sh),
-              b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-            for (
-                int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
-                c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
-              int64_t value = quotient(c - pw, 2);
-              int64_t value2 = quotient(pw + W_ - c - 1, 2);
-              const Span k_inside = k_strip.from(-value).below(value2 + 1);
-              if (k_inside.has_any()) {
+          for (const Span k_outside : Around(k_strip, k_inside)) {
+            alignas(64) double sum3[kStrip];
+            if (test3) {
+              alignas(64) double sum4[kStrip];
+              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
+              if (k_inside2.has_any()) {
+                in_whole_vectors<double>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    double x_element = x_lanes(k);
+                    sum4[k - k0] = x_element;
+                  }
+                });
+              }
+              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
                 OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                  sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
+                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
+                  sum4[k - k0] = math::cast<double>(0);
                 }
               }
-              sum3_blocks.count(sum3);
+              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
+              if (k_inside3.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
+                  double x_element = x(j * sh - ph, 2 * k + 1 - pw);
+                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = sum4[k - k0];
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = math::cast<double>(0);
+              }
             }
-          }
-          sum3_blocks.finish(sum3);
-          alignas(64) double chosen3[kStrip];
-          if (divisor == 0) {
+            if (test4) {
+              alignas(64) double sum4[kStrip];
+              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
+              if (k_inside2.has_any()) {
+                in_whole_vectors<double>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    double x_element = x_lanes(k);
+                    sum4[k - k0] = x_element;
+                  }
+                });
+              }
+              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
+                  sum4[k - k0] = math::cast<double>(0);
+                }
+              }
+              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
+              if (k_inside3.has_any()) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
+                  double x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
+                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                sum3[k - k0] = math::add(sum3[k - k0], sum4[k - k0]);
+              }
+            }
+            alignas(64) double chosen3[kStrip];
+            if (divisor == 0) {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                double converted8 = math::cast<double>(k);
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double sum4 = math::add(product2, math::cast<double>(2));
+                double difference3 = math::subtract(sum4, converted3);
+                double minimum3 = math::minimum(difference3, sum2);
+                double sum5 = math::add(product2, math::cast<double>(0));
+                double difference4 = math::subtract(sum5, converted3);
+                double maximum2 = math::maximum(difference4, negated2);
+                double difference5 = math::subtract(minimum3, maximum2);
+                double product3 = math::multiply(difference, difference5);
+                chosen3[k - k0] = product3;
+              }
+            } else {
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                chosen3[k - k0] = converted4;
+              }
+            }
             OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              double converted8 = math::cast<double>(k);
-              double product2 = math::multiply(converted8, math::cast<double>(2));
-              double minimum2 = math::minimum(
-                  math::subtract(math::add(product2, converted4), converted5), sum2);
-              double maximum2 = math::maximum(
-                  math::subtract(math::add(product2, math::cast<double>(0)), converted5), negated2);
-              chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
             }
-          } else {
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              chosen3[k - k0] = converted6;
-            }
-          }
-          OPWEAVE_INDEPENDENT
-          for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-            y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
           }
         } else {
-          if (sw == 1) {
+          if (sw == 2) {
             prefetch_ahead(y, k_strip, j, k_strip.begin);
             alignas(64) double sum3[kStrip];
             Levels<double, kStrip> sum3_levels;
@@ -429,15 +698,16 @@ struct primitives_window_means_Loops_Form2 {
             for (
                 int64_t b = greatest(0, ph - j * sh),
                 b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-              prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
               for (
-                  int64_t c = greatest(0, pw - (k_strip.end - 1)),
-                  c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
-                const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                  int64_t c = greatest(0, pw - 2 * (k_strip.end - 1)),
+                  c_end = least(kw, pw + W_ - 2 * k_strip.begin); c < c_end; ++c) {
+                int64_t value5 = quotient(c - pw, 2);
+                int64_t value6 = quotient(pw + W_ - c - 1, 2);
+                const Span k_inside = k_strip.from(-value5).below(value6 + 1);
                 if (k_inside.has_any()) {
                   OPWEAVE_INDEPENDENT
                   for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                    sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, 2 * k + c - pw));
                   }
                 }
                 sum3_blocks.count(sum3);
@@ -449,18 +719,18 @@ struct primitives_window_means_Loops_Form2 {
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
                 double converted8 = math::cast<double>(k);
-                double product2 = math::multiply(converted8, math::cast<double>(1));
-                double minimum2 = math::minimum(
-                    math::subtract(math::add(product2, converted4), converted5), sum2);
-                double maximum2 = math::maximum(
-                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
-                    negated2);
-                chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+                double product2 = math::multiply(converted8, math::cast<double>(2));
+                double minimum3 = math::minimum(
+                    math::subtract(math::add(product2, converted6), converted3), sum2);
+                double sum4 = math::add(product2, math::cast<double>(0));
+                double difference3 = math::subtract(sum4, converted3);
+                double maximum2 = math::maximum(difference3, negated2);
+                chosen3[k - k0] = math::multiply(difference2, math::subtract(minimum3, maximum2));
               }
             } else {
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                chosen3[k - k0] = converted6;
+                chosen3[k - k0] = converted4;
               }
             }
             OPWEAVE_INDEPENDENT
@@ -468,64 +738,116 @@ struct primitives_window_means_Loops_Form2 {
               y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
             }
           } else {
-            prefetch_ahead(y, k_strip, j, k_strip.begin);
-            alignas(64) double sum3[kStrip];
-            Levels<double, kStrip> sum3_levels;
-            StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              sum3[k - k0] = math::cast<double>(0);
-            }
-            for (
-                int64_t b = greatest(0, ph - j * sh),
-                b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-              Span c_span{0, kw};
-              c_span = where_not_negative(
-                  c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
-              c_span = where_not_negative(
-                  c_span, -1,
-                  greatest(
-                      pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
-              for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                alignas(64) int32_t test[kStrip];
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                  test[k - k0] = 0 <= k * sw + c - pw;
-                }
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                  if (test[k - k0] != 0) {
-                    if (k * sw + c - pw < W_) {
-                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+            if (sw == 1) {
+              prefetch_ahead(y, k_strip, j, k_strip.begin);
+              alignas(64) double sum3[kStrip];
+              Levels<double, kStrip> sum3_levels;
+              StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                sum3[k - k0] = math::cast<double>(0);
+              }
+              for (
+                  int64_t b = greatest(0, ph - j * sh),
+                  b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+                prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
+                for (
+                    int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                    c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                  const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                  if (k_inside.has_any()) {
+                    OPWEAVE_INDEPENDENT
+                    for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
                     }
                   }
+                  sum3_blocks.count(sum3);
                 }
-                sum3_blocks.count(sum3);
               }
-            }
-            sum3_blocks.finish(sum3);
-            alignas(64) double chosen3[kStrip];
-            if (divisor == 0) {
+              sum3_blocks.finish(sum3);
+              alignas(64) double chosen3[kStrip];
+              if (divisor == 0) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  double converted8 = math::cast<double>(k);
+                  double product2 = math::multiply(converted8, math::cast<double>(1));
+                  double minimum3 = math::minimum(
+                      math::subtract(math::add(product2, converted6), converted3), sum2);
+                  double maximum2 = math::maximum(
+                      math::subtract(math::add(product2, math::cast<double>(0)), converted3),
+                      negated2);
+                  chosen3[k - k0] = math::multiply(difference2, math::subtract(minimum3, maximum2));
+                }
+              } else {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  chosen3[k - k0] = converted4;
+                }
+              }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                double converted8 = math::cast<double>(k);
-                double product2 = math::multiply(converted8, converted7);
-                double minimum2 = math::minimum(
-                    math::subtract(math::add(product2, converted4), converted5), sum2);
-                double maximum2 = math::maximum(
-                    math::subtract(math::add(product2, math::cast<double>(0)), converted5),
-                    negated2);
-                chosen3[k - k0] = math::multiply(difference, math::subtract(minimum2, maximum2));
+                y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
               }
             } else {
+              prefetch_ahead(y, k_strip, j, k_strip.begin);
+              alignas(64) double sum3[kStrip];
+              Levels<double, kStrip> sum3_levels;
+              StripBlocks sum3_blocks(sum3_levels, k_strip, k0);
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                chosen3[k - k0] = converted6;
+                sum3[k - k0] = math::cast<double>(0);
               }
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              for (
+                  int64_t b = greatest(0, ph - j * sh),
+                  b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
+                Span c_span{0, kw};
+                c_span = where_not_negative(
+                    c_span, 1, greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+                c_span = where_not_negative(
+                    c_span, -1,
+                    greatest(
+                        pw + W_ - k_strip.begin * sw - 1, pw + W_ - (k_strip.end - 1) * sw - 1));
+                for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                  alignas(64) int32_t test5[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    test5[k - k0] = 0 <= k * sw + c - pw;
+                  }
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    if (test5[k - k0] != 0) {
+                      if (k * sw + c - pw < W_) {
+                        sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k * sw + c - pw));
+                      }
+                    }
+                  }
+                  sum3_blocks.count(sum3);
+                }
+              }
+              sum3_blocks.finish(sum3);
+              alignas(64) double chosen3[kStrip];
+              if (divisor == 0) {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  double converted8 = math::cast<double>(k);
+                  double product2 = math::multiply(converted8, converted7);
+                  double minimum3 = math::minimum(
+                      math::subtract(math::add(product2, converted6), converted3), sum2);
+                  double maximum2 = math::maximum(
+                      math::subtract(math::add(product2, math::cast<double>(0)), converted3),
+                      negated2);
+                  chosen3[k - k0] = math::multiply(difference2, math::subtract(minimum3, maximum2));
+                }
+              } else {
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  chosen3[k - k0] = converted4;
+                }
+              }
+              OPWEAVE_INDEPENDENT
+              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              }
             }
           }
         }
@@ -556,7 +878,7 @@ struct primitives_window_means_Loops_Form2 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 28416},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 44544},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{
@@ -573,7 +895,6 @@ struct primitives_window_means_Loops_Form2 {
 // row[j, b] = j * sh + b * dh - ph
 // column[k, c] = k * sw + c * dw - pw
 // tap[i, j, k, a, b, c] = x[plane[i, a], row[j, b], column[k, c]]
-// largest: [depth, height, width]
 // largest[i, j, k] = max(
 //     (
 //         tap[i, j, k, a, b, c]
@@ -586,16 +907,15 @@ struct primitives_window_means_Loops_Form2 {
 // position[i, j, k] = min(
 //     (
 //         int64((plane[i, a] * H + row[j, b]) * W + column[k, c])
-//         if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
-//         else D * H * W
 //         for a in range(kd) if 0 <= plane[i, a] < D
 //         for b in range(kh) if 0 <= row[j, b] < H
 //         for c in range(kw) if 0 <= column[k, c] < W
+//         if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
 //     ),
 //     initial=D * H * W,
 // )
 template <class T>
-struct primitives_window_argmax_Loops_ {
+struct primitives_window_peaks_Loops_ {
   static constexpr int kStrip = 256;
   alignas(kValueBytes) int64_t depth;
   alignas(kValueBytes) int64_t height;
@@ -657,144 +977,319 @@ struct primitives_window_argmax_Loops_ {
 
   // Computes largest, position.
   OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
-    const Elements<int64_t, 3> position = work.tensors[0];
-    const Elements<const T, 3> x = work.tensors[1];
-    const Elements<T, 3> largest = work.tensors[2];
-    double product = math::multiply(math::cast<double>(D_), math::cast<double>(H_));
-    int64_t product2 = math::multiply(D_, H_);
-    int64_t product3 = math::multiply(product2, W_);
+    const Elements<T, 3> largest = work.tensors[0];
+    const Elements<int64_t, 3> position = work.tensors[1];
+    const Elements<const T, 3> x = work.tensors[2];
+    bool test = (kw == 3) & (kh == 3) & (kd == 1) & (sw == 2);
+    int64_t value = quotient(-pw, 2);
+    int64_t value2 = quotient(2 * dw - pw, 2);
+    int64_t value3 = quotient(pw + W_ - 1, 2);
+    int64_t value4 = quotient(pw + W_ - 2 * dw - 1, 2);
+    int64_t value5 = quotient(dw - pw, 2);
+    int64_t value6 = quotient(pw + W_ - dw - 1, 2);
+    bool test2 = (kw == 2) & (kh == 2) & (kd == 1) & (sw == 2);
+    int64_t product = math::multiply(int64_t{0}, dd);
+    int64_t product2 = math::multiply(int64_t{0}, dh);
+    int64_t product3 = math::multiply(int64_t{0}, dw);
+    int64_t product4 = math::multiply(int64_t{1}, dw);
+    int64_t product5 = math::multiply(int64_t{2}, dw);
+    int64_t product6 = math::multiply(int64_t{1}, dh);
+    int64_t product7 = math::multiply(int64_t{2}, dh);
+    double product8 = math::multiply(math::cast<double>(D_), math::cast<double>(H_));
+    int64_t product9 = math::multiply(D_, H_);
+    int64_t product10 = math::multiply(product9, W_);
     double difference = math::subtract(
-        math::multiply(product, math::cast<double>(W_)), math::cast<double>(product3));
-    bool test = math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference));
+        math::multiply(product8, math::cast<double>(W_)), math::cast<double>(product10));
+    bool test3 = math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference));
     for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
-      int64_t product4 = math::multiply(i, sd);
+      bool test4 = (0 <= i * sd - pd) & (i * sd - pd < D_);
+      int64_t product11 = math::multiply(i, sd);
+      int64_t sum = math::add(product11, product);
+      int64_t difference2 = math::subtract(sum, pd);
+      int64_t product12 = math::multiply(difference2, H_);
       for (int64_t j = work.parts[1].begin; j < work.parts[1].end; ++j) {
-        int64_t product5 = math::multiply(j, sh);
+        bool test5 = (0 <= j * sh - ph) & (j * sh - ph < H_);
+        bool test6 = test5 & (
+            0 <= 2 * dh + j * sh - ph) & (2 * dh + j * sh - ph < H_) & (0 <= i * sd - pd);
+        bool test7 = test6 & (i * sd - pd < D_);
+        bool test8 = (0 <= dh + j * sh - ph) & (dh + j * sh - ph < H_);
+        bool test9 = (0 <= 2 * dh + j * sh - ph) & (2 * dh + j * sh - ph < H_);
+        bool test10 = test5 & (
+            0 <= dh + j * sh - ph) & (dh + j * sh - ph < H_) & (0 <= i * sd - pd);
+        bool test11 = test10 & (i * sd - pd < D_);
+        int64_t product13 = math::multiply(j, sh);
+        int64_t sum2 = math::add(product13, product2);
+        int64_t difference3 = math::subtract(sum2, ph);
+        int64_t sum3 = math::add(product12, difference3);
+        int64_t product14 = math::multiply(sum3, W_);
+        int64_t sum4 = math::add(product13, product6);
+        int64_t difference4 = math::subtract(sum4, ph);
+        int64_t sum5 = math::add(product12, difference4);
+        int64_t product15 = math::multiply(sum5, W_);
+        int64_t sum6 = math::add(product13, product7);
+        int64_t difference5 = math::subtract(sum6, ph);
+        int64_t sum7 = math::add(product12, difference5);
+        int64_t product16 = math::multiply(sum7, W_);
         for (const Span k_strip : Strips<kStrip>(work.parts[2].begin, work.parts[2].end)) {
           [[maybe_unused]] const int64_t k0 = k_strip.begin;
-          if (sw == 2) {
-            alignas(64) T max[kStrip];
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              max[k - k0] = math::cast<T>(-math::infinity());
-            }
-            Span a_span{0, kd};
-            a_span = where_not_negative(a_span, dd, i * sd - pd);
-            a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-            for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-              if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                Span b_span{0, kh};
-                b_span = where_not_negative(b_span, dh, j * sh - ph);
-                b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                  if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                    Span c_span{0, kw};
-                    c_span = where_not_negative(c_span, dw, 2 * (k_strip.end - 1) - pw);
-                    c_span = where_not_negative(c_span, -dw, pw + W_ - 2 * k_strip.begin - 1);
-                    for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                      int64_t value = quotient(c * dw - pw, 2);
-                      int64_t value2 = quotient(pw + W_ - c * dw - 1, 2);
-                      const Span k_inside = k_strip.from(-value).below(value2 + 1);
-                      if (k_inside.has_any()) {
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                          max[k - k0] = math::maximum(
-                              max[k - k0],
-                              x(i * sd + a * dd - pd, j * sh + b * dh - ph, 2 * k + c * dw - pw));
-                        }
-                      }
-                    }
-                  }
+          if (test) {
+            prefetch_ahead<2>(
+                x, k_strip, i * sd - pd, 2 * dh + j * sh - ph, 2 * dw + 2 * k_strip.begin - pw);
+            prefetch_ahead(largest, k_strip, i, j, k_strip.begin);
+            const Span k_inside = k_strip.from(
+                -value).from(-value2).below(value3 + 1).below(value4 + 1).only_if(test7);
+            if (k_inside.has_any()) {
+              in_whole_vectors<T>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+                const EverySecond x_lanes(
+                    k_vector, x(i * sd - pd, j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes2(
+                    k_vector, x(i * sd - pd, j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes3(
+                    k_vector, x(i * sd - pd, j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes4(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes5(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes6(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes7(
+                    k_vector, x(i * sd - pd, 2 * dh + j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes8(
+                    k_vector, x(i * sd - pd, 2 * dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes9(
+                    k_vector,
+                    x(i * sd - pd, 2 * dh + j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                OPWEAVE_ONE_VECTOR
+                for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                  T x_element = x_lanes(k);
+                  T x_element2 = x_lanes2(k);
+                  T maximum = math::maximum(x_element, x_element2);
+                  T x_element3 = x_lanes3(k);
+                  T x_element4 = x_lanes4(k);
+                  T x_element5 = x_lanes5(k);
+                  T maximum2 = math::maximum(x_element4, x_element5);
+                  T x_element6 = x_lanes6(k);
+                  T maximum3 = math::maximum(
+                      math::maximum(maximum, x_element3), math::maximum(maximum2, x_element6));
+                  T x_element7 = x_lanes7(k);
+                  T x_element8 = x_lanes8(k);
+                  T x_element9 = x_lanes9(k);
+                  T maximum4 = math::maximum(
+                      maximum3, math::maximum(math::maximum(x_element7, x_element8), x_element9));
+                  largest(i, j, k) = math::maximum(maximum4, math::cast<T>(-math::infinity()));
                 }
-              }
+              });
             }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              largest(0, 0, k - k0) = math::maximum(max[k - k0], math::cast<T>(-math::infinity()));
+            for (const Span k_outside : Around(k_strip, k_inside)) {
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                T chosen;
+                if (test4) {
+                  T chosen2;
+                  if (test5) {
+                    T chosen3;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, 2 * k - pw);
+                      chosen3 = x_element;
+                    } else {
+                      chosen3 = math::cast<T>(-math::infinity());
+                    }
+                    T chosen4;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, dw + 2 * k - pw);
+                      chosen4 = x_element;
+                    } else {
+                      chosen4 = math::cast<T>(-math::infinity());
+                    }
+                    T maximum = math::maximum(chosen3, chosen4);
+                    T chosen5;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, 2 * dw + 2 * k - pw);
+                      chosen5 = x_element;
+                    } else {
+                      chosen5 = math::cast<T>(-math::infinity());
+                    }
+                    chosen2 = math::maximum(maximum, chosen5);
+                  } else {
+                    chosen2 = math::cast<T>(-math::infinity());
+                  }
+                  T chosen3;
+                  if (test8) {
+                    T chosen4;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * k - pw);
+                      chosen4 = x_element;
+                    } else {
+                      chosen4 = math::cast<T>(-math::infinity());
+                    }
+                    T chosen5;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, dw + 2 * k - pw);
+                      chosen5 = x_element;
+                    } else {
+                      chosen5 = math::cast<T>(-math::infinity());
+                    }
+                    T maximum = math::maximum(chosen4, chosen5);
+                    T chosen6;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * dw + 2 * k - pw);
+                      chosen6 = x_element;
+                    } else {
+                      chosen6 = math::cast<T>(-math::infinity());
+                    }
+                    chosen3 = math::maximum(maximum, chosen6);
+                  } else {
+                    chosen3 = math::cast<T>(-math::infinity());
+                  }
+                  T chosen4;
+                  if (test9) {
+                    T chosen5;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, 2 * k - pw);
+                      chosen5 = x_element;
+                    } else {
+                      chosen5 = math::cast<T>(-math::infinity());
+                    }
+                    T chosen6;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, dw + 2 * k - pw);
+                      chosen6 = x_element;
+                    } else {
+                      chosen6 = math::cast<T>(-math::infinity());
+                    }
+                    T chosen7;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, 2 * dw + 2 * k - pw);
+                      chosen7 = x_element;
+                    } else {
+                      chosen7 = math::cast<T>(-math::infinity());
+                    }
+                    chosen4 = math::maximum(math::maximum(chosen5, chosen6), chosen7);
+                  } else {
+                    chosen4 = math::cast<T>(-math::infinity());
+                  }
+                  chosen = math::maximum(math::maximum(chosen2, chosen3), chosen4);
+                } else {
+                  chosen = math::cast<T>(-math::infinity());
+                }
+                largest(i, j, k) = math::maximum(chosen, math::cast<T>(-math::infinity()));
+              }
             }
           } else {
-            if (sw == 1) {
-              alignas(64) T max[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                max[k - k0] = math::cast<T>(-math::infinity());
-              }
-              Span a_span{0, kd};
-              a_span = where_not_negative(a_span, dd, i * sd - pd);
-              a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-              for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-                if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                  Span b_span{0, kh};
-                  b_span = where_not_negative(b_span, dh, j * sh - ph);
-                  b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                  for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                    prefetch(
-                        x, k_strip, i * sd + a * dd - pd, j * sh + (b + 4) * dh - ph,
-                        k_strip.begin - pw);
-                    if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                      Span c_span{0, kw};
-                      c_span = where_not_negative(c_span, dw, (k_strip.end - 1) - pw);
-                      c_span = where_not_negative(c_span, -dw, pw + W_ - k_strip.begin - 1);
-                      for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                        const Span k_inside = k_strip.from(pw - c * dw).below(pw + W_ - c * dw);
-                        if (k_inside.has_any()) {
-                          OPWEAVE_INDEPENDENT
-                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                            max[k - k0] = math::maximum(
-                                max[k - k0],
-                                x(i * sd + a * dd - pd, j * sh + b * dh - ph, k + c * dw - pw));
-                          }
-                        }
-                      }
-                    }
+            if (test2) {
+              prefetch_ahead<2>(
+                  x, k_strip, i * sd - pd, dh + j * sh - ph, dw + 2 * k_strip.begin - pw);
+              prefetch_ahead(largest, k_strip, i, j, k_strip.begin);
+              const Span k_inside = k_strip.from(
+                  -value).from(-value5).below(value3 + 1).below(value6 + 1).only_if(test11);
+              if (k_inside.has_any()) {
+                in_whole_vectors<T>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(
+                      k_vector, x(i * sd - pd, j * sh - ph, 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes2(
+                      k_vector, x(i * sd - pd, j * sh - ph, dw + 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes3(
+                      k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes4(
+                      k_vector, x(i * sd - pd, dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    T x_element = x_lanes(k);
+                    T x_element2 = x_lanes2(k);
+                    T maximum = math::maximum(x_element, x_element2);
+                    T x_element3 = x_lanes3(k);
+                    T x_element4 = x_lanes4(k);
+                    T maximum2 = math::maximum(x_element3, x_element4);
+                    largest(i, j, k) = math::maximum(
+                        math::maximum(maximum, maximum2), math::cast<T>(-math::infinity()));
                   }
+                });
+              }
+              for (const Span k_outside : Around(k_strip, k_inside)) {
+                for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                  T chosen;
+                  if (test4) {
+                    T chosen2;
+                    if (test5) {
+                      T chosen3;
+                      if (k >= -value && k < value3 + 1) {
+                        T x_element = x(i * sd - pd, j * sh - ph, 2 * k - pw);
+                        chosen3 = x_element;
+                      } else {
+                        chosen3 = math::cast<T>(-math::infinity());
+                      }
+                      T chosen4;
+                      if (k >= -value5 && k < value6 + 1) {
+                        T x_element = x(i * sd - pd, j * sh - ph, dw + 2 * k - pw);
+                        chosen4 = x_element;
+                      } else {
+                        chosen4 = math::cast<T>(-math::infinity());
+                      }
+                      T maximum = math::maximum(chosen3, chosen4);
+                      chosen2 = maximum;
+                    } else {
+                      chosen2 = math::cast<T>(-math::infinity());
+                    }
+                    T chosen3;
+                    if (test8) {
+                      T chosen4;
+                      if (k >= -value && k < value3 + 1) {
+                        T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * k - pw);
+                        chosen4 = x_element;
+                      } else {
+                        chosen4 = math::cast<T>(-math::infinity());
+                      }
+                      T chosen5;
+                      if (k >= -value5 && k < value6 + 1) {
+                        T x_element = x(i * sd - pd, dh + j * sh - ph, dw + 2 * k - pw);
+                        chosen5 = x_element;
+                      } else {
+                        chosen5 = math::cast<T>(-math::infinity());
+                      }
+                      T maximum = math::maximum(chosen4, chosen5);
+                      chosen3 = maximum;
+                    } else {
+                      chosen3 = math::cast<T>(-math::infinity());
+                    }
+                    chosen = math::maximum(chosen2, chosen3);
+                  } else {
+                    chosen = math::cast<T>(-math::infinity());
+                  }
+                  largest(i, j, k) = math::maximum(chosen, math::cast<T>(-math::infinity()));
                 }
               }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                largest(0, 0, k - k0) = math::maximum(
-                    max[k - k0], math::cast<T>(-math::infinity()));
-              }
             } else {
-              alignas(64) T max[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                max[k - k0] = math::cast<T>(-math::infinity());
-              }
-              Span a_span{0, kd};
-              a_span = where_not_negative(a_span, dd, i * sd - pd);
-              a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-              for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-                if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                  Span b_span{0, kh};
-                  b_span = where_not_negative(b_span, dh, j * sh - ph);
-                  b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                  for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                    if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                      Span c_span{0, kw};
-                      c_span = where_not_negative(
-                          c_span, dw,
-                          greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
-                      c_span = where_not_negative(
-                          c_span, -dw,
-                          greatest(
-                              pw + W_ - k_strip.begin * sw - 1,
-                              pw + W_ - (k_strip.end - 1) * sw - 1));
-                      for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                        alignas(64) int32_t test2[kStrip];
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                          test2[k - k0] = 0 <= k * sw + c * dw - pw;
-                        }
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                          if (test2[k - k0] != 0) {
-                            if (k * sw + c * dw - pw < W_) {
+              if (sw == 2) {
+                prefetch_ahead(largest, k_strip, i, j, k_strip.begin);
+                alignas(64) T max[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  max[k - k0] = math::cast<T>(-math::infinity());
+                }
+                Span a_span{0, kd};
+                a_span = where_not_negative(a_span, dd, i * sd - pd);
+                a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                  if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                    Span b_span{0, kh};
+                    b_span = where_not_negative(b_span, dh, j * sh - ph);
+                    b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                    for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                      if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                        Span c_span{0, kw};
+                        c_span = where_not_negative(c_span, dw, 2 * (k_strip.end - 1) - pw);
+                        c_span = where_not_negative(c_span, -dw, pw + W_ - 2 * k_strip.begin - 1);
+                        for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                          int64_t value7 = quotient(c * dw - pw, 2);
+                          int64_t value8 = quotient(pw + W_ - c * dw - 1, 2);
+                          const Span k_inside = k_strip.from(-value7).below(value8 + 1);
+                          if (k_inside.has_any()) {
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
                               max[k - k0] = math::maximum(
                                   max[k - k0],
                                   x(
                                       i * sd + a * dd - pd, j * sh + b * dh - ph,
-                                      k * sw + c * dw - pw));
+                                      2 * k + c * dw - pw));
                             }
                           }
                         }
@@ -802,256 +1297,648 @@ struct primitives_window_argmax_Loops_ {
                     }
                   }
                 }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                largest(0, 0, k - k0) = math::maximum(
-                    max[k - k0], math::cast<T>(-math::infinity()));
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  largest(i, j, k) = math::maximum(max[k - k0], math::cast<T>(-math::infinity()));
+                }
+              } else {
+                if (sw == 1) {
+                  prefetch_ahead(largest, k_strip, i, j, k_strip.begin);
+                  alignas(64) T max[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    max[k - k0] = math::cast<T>(-math::infinity());
+                  }
+                  Span a_span{0, kd};
+                  a_span = where_not_negative(a_span, dd, i * sd - pd);
+                  a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                  for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                    if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                      Span b_span{0, kh};
+                      b_span = where_not_negative(b_span, dh, j * sh - ph);
+                      b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                      for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                        prefetch(
+                            x, k_strip, i * sd + a * dd - pd, j * sh + (b + 4) * dh - ph,
+                            k_strip.begin - pw);
+                        if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                          Span c_span{0, kw};
+                          c_span = where_not_negative(c_span, dw, (k_strip.end - 1) - pw);
+                          c_span = where_not_negative(c_span, -dw, pw + W_ - k_strip.begin - 1);
+                          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                            const Span k_inside = k_strip.from(pw - c * dw).below(pw + W_ - c * dw);
+                            if (k_inside.has_any()) {
+                              OPWEAVE_INDEPENDENT
+                              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                                max[k - k0] = math::maximum(
+                                    max[k - k0],
+                                    x(
+                                        i * sd + a * dd - pd, j * sh + b * dh - ph,
+                                        k + c * dw - pw));
+                              }
+                            }
+                          }
+                        }
+                      }
+                    }
+                  }
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    largest(i, j, k) = math::maximum(max[k - k0], math::cast<T>(-math::infinity()));
+                  }
+                } else {
+                  prefetch_ahead(largest, k_strip, i, j, k_strip.begin);
+                  alignas(64) T max[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    max[k - k0] = math::cast<T>(-math::infinity());
+                  }
+                  Span a_span{0, kd};
+                  a_span = where_not_negative(a_span, dd, i * sd - pd);
+                  a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                  for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                    if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                      Span b_span{0, kh};
+                      b_span = where_not_negative(b_span, dh, j * sh - ph);
+                      b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                      for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                        if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                          Span c_span{0, kw};
+                          c_span = where_not_negative(
+                              c_span, dw,
+                              greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+                          c_span = where_not_negative(
+                              c_span, -dw,
+                              greatest(
+                                  pw + W_ - k_strip.begin * sw - 1,
+                                  pw + W_ - (k_strip.end - 1) * sw - 1));
+                          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                            alignas(64) int32_t test12[kStrip];
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                              test12[k - k0] = 0 <= k * sw + c * dw - pw;
+                            }
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                              if (test12[k - k0] != 0) {
+                                if (k * sw + c * dw - pw < W_) {
+                                  max[k - k0] = math::maximum(
+                                      max[k - k0],
+                                      x(
+                                          i * sd + a * dd - pd, j * sh + b * dh - ph,
+                                          k * sw + c * dw - pw));
+                                }
+                              }
+                            }
+                          }
+                        }
+                      }
+                    }
+                  }
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    largest(i, j, k) = math::maximum(max[k - k0], math::cast<T>(-math::infinity()));
+                  }
+                }
               }
             }
           }
-          if (sw == 2) {
+          if (test) {
             prefetch_ahead(position, k_strip, i, j, k_strip.begin);
-            if (test) return {1};
-            alignas(64) int64_t min[kStrip];
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              min[k - k0] = math::cast<int64_t>(9223372036854775807);
-            }
-            Span a_span{0, kd};
-            a_span = where_not_negative(a_span, dd, i * sd - pd);
-            a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-            for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-              if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                int64_t product6 = math::multiply(a, dd);
-                int64_t sum = math::add(product4, product6);
-                int64_t difference2 = math::subtract(sum, pd);
-                int64_t product7 = math::multiply(difference2, H_);
-                Span b_span{0, kh};
-                b_span = where_not_negative(b_span, dh, j * sh - ph);
-                b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                  if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                    int64_t product8 = math::multiply(b, dh);
-                    int64_t sum2 = math::add(product5, product8);
-                    int64_t difference3 = math::subtract(sum2, ph);
-                    int64_t sum3 = math::add(product7, difference3);
-                    int64_t product9 = math::multiply(sum3, W_);
-                    Span c_span{0, kw};
-                    c_span = where_not_negative(c_span, dw, 2 * (k_strip.end - 1) - pw);
-                    c_span = where_not_negative(c_span, -dw, pw + W_ - 2 * k_strip.begin - 1);
-                    for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                      int64_t value = quotient(c * dw - pw, 2);
-                      int64_t value2 = quotient(pw + W_ - c * dw - 1, 2);
-                      const Span k_inside = k_strip.from(-value).below(value2 + 1);
-                      if (k_inside.has_any()) {
-                        alignas(64) int64_t chosen[kStrip];
-                        alignas(64) T x_element[kStrip];
-                        alignas(64) int32_t test2[kStrip];
-                        in_whole_vectors<T>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
-                          const EverySecond x_lanes(
-                              k_vector,
-                              x(
-                                  i * sd + a * dd - pd, j * sh + b * dh - ph,
-                                  2 * k_vector.begin + c * dw - pw));
-                          OPWEAVE_ONE_VECTOR
-                          for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
-                            x_element[k - k0] = x_lanes(k);
-                            test2[k - k0] = math::bitwise_invert(
-                                math::equal(x_element[k - k0], largest(0, 0, k - k0)));
-                          }
-                        });
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                          if (test2[k - k0] != 0) {
-                            if (
-                                math::bitwise_invert(
-                                    math::not_equal(x_element[k - k0], x_element[k - k0]))) {
-                              chosen[k - k0] = product3;
-                            } else {
-                              int64_t product10 = math::multiply(c, dw);
-                              int64_t sum4 = math::add(math::multiply(k, int64_t{2}), product10);
-                              int64_t difference4 = math::subtract(sum4, pw);
-                              int64_t sum5 = math::add(product9, difference4);
-                              chosen[k - k0] = sum5;
-                            }
-                          } else {
-                            int64_t product10 = math::multiply(c, dw);
-                            int64_t sum4 = math::add(math::multiply(k, int64_t{2}), product10);
-                            int64_t difference4 = math::subtract(sum4, pw);
-                            int64_t sum5 = math::add(product9, difference4);
-                            chosen[k - k0] = sum5;
-                          }
-                        }
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                          min[k - k0] = math::minimum(min[k - k0], chosen[k - k0]);
-                        }
-                      }
-                    }
-                  }
+            const Span k_inside = k_strip.from(
+                -value).from(-value2).below(value3 + 1).below(value4 + 1).only_if(test7);
+            if (k_inside.has_any()) {
+              if (test3) return {1};
+              in_whole_vectors<T>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+                const EverySecond x_lanes(
+                    k_vector, x(i * sd - pd, j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes2(
+                    k_vector, x(i * sd - pd, j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes3(
+                    k_vector, x(i * sd - pd, j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes4(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes5(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes6(
+                    k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes7(
+                    k_vector, x(i * sd - pd, 2 * dh + j * sh - ph, 2 * k_vector.begin - pw));
+                const EverySecond x_lanes8(
+                    k_vector, x(i * sd - pd, 2 * dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                const EverySecond x_lanes9(
+                    k_vector,
+                    x(i * sd - pd, 2 * dh + j * sh - ph, 2 * dw + 2 * k_vector.begin - pw));
+                OPWEAVE_ONE_VECTOR
+                for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                  T x_element = x_lanes(k);
+                  bool test12 = math::equal(x_element, largest(i, j, k));
+                  bool test13 = math::not_equal(x_element, x_element);
+                  bool test14 = test12 | test13;
+                  int64_t chosen = math::where(
+                      test14,
+                      math::add(
+                          product14,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product3), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  T x_element2 = x_lanes2(k);
+                  bool test15 = math::equal(x_element2, largest(i, j, k));
+                  bool test16 = math::not_equal(x_element2, x_element2);
+                  bool test17 = test15 | test16;
+                  int64_t chosen2 = math::where(
+                      test17,
+                      math::add(
+                          product14,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product4), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum = math::minimum(chosen, chosen2);
+                  T x_element3 = x_lanes3(k);
+                  bool test18 = math::equal(x_element3, largest(i, j, k));
+                  bool test19 = math::not_equal(x_element3, x_element3);
+                  bool test20 = test18 | test19;
+                  int64_t chosen3 = math::where(
+                      test20,
+                      math::add(
+                          product14,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product5), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum2 = math::minimum(minimum, chosen3);
+                  T x_element4 = x_lanes4(k);
+                  bool test21 = math::equal(x_element4, largest(i, j, k));
+                  bool test22 = math::not_equal(x_element4, x_element4);
+                  bool test23 = test21 | test22;
+                  int64_t chosen4 = math::where(
+                      test23,
+                      math::add(
+                          product15,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product3), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  T x_element5 = x_lanes5(k);
+                  bool test24 = math::equal(x_element5, largest(i, j, k));
+                  bool test25 = math::not_equal(x_element5, x_element5);
+                  bool test26 = test24 | test25;
+                  int64_t chosen5 = math::where(
+                      test26,
+                      math::add(
+                          product15,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product4), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum3 = math::minimum(chosen4, chosen5);
+                  T x_element6 = x_lanes6(k);
+                  bool test27 = math::equal(x_element6, largest(i, j, k));
+                  bool test28 = math::not_equal(x_element6, x_element6);
+                  bool test29 = test27 | test28;
+                  int64_t chosen6 = math::where(
+                      test29,
+                      math::add(
+                          product15,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product5), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum4 = math::minimum(minimum3, chosen6);
+                  int64_t minimum5 = math::minimum(minimum2, minimum4);
+                  T x_element7 = x_lanes7(k);
+                  bool test30 = math::equal(x_element7, largest(i, j, k));
+                  bool test31 = math::not_equal(x_element7, x_element7);
+                  bool test32 = test30 | test31;
+                  int64_t chosen7 = math::where(
+                      test32,
+                      math::add(
+                          product16,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product3), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  T x_element8 = x_lanes8(k);
+                  bool test33 = math::equal(x_element8, largest(i, j, k));
+                  bool test34 = math::not_equal(x_element8, x_element8);
+                  bool test35 = test33 | test34;
+                  int64_t chosen8 = math::where(
+                      test35,
+                      math::add(
+                          product16,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product4), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum6 = math::minimum(chosen7, chosen8);
+                  T x_element9 = x_lanes9(k);
+                  bool test36 = math::equal(x_element9, largest(i, j, k));
+                  bool test37 = math::not_equal(x_element9, x_element9);
+                  bool test38 = test36 | test37;
+                  int64_t chosen9 = math::where(
+                      test38,
+                      math::add(
+                          product16,
+                          math::subtract(math::add(math::multiply(k, int64_t{2}), product5), pw)),
+                      math::cast<int64_t>(9223372036854775807));
+                  int64_t minimum7 = math::minimum(minimum6, chosen9);
+                  int64_t minimum8 = math::minimum(minimum5, minimum7);
+                  int64_t minimum9 = math::minimum(minimum8, product10);
+                  position(i, j, k) = minimum9;
                 }
-              }
+              });
             }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-              int64_t minimum = math::minimum(min[k - k0], product3);
-              position(i, j, k) = minimum;
-            }
-          } else {
-            if (sw == 1) {
-              prefetch_ahead(position, k_strip, i, j, k_strip.begin);
-              if (test) return {1};
-              alignas(64) int64_t min[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                min[k - k0] = math::cast<int64_t>(9223372036854775807);
-              }
-              Span a_span{0, kd};
-              a_span = where_not_negative(a_span, dd, i * sd - pd);
-              a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-              for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-                if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                  int64_t product6 = math::multiply(a, dd);
-                  int64_t sum = math::add(product4, product6);
-                  int64_t difference2 = math::subtract(sum, pd);
-                  int64_t product7 = math::multiply(difference2, H_);
-                  Span b_span{0, kh};
-                  b_span = where_not_negative(b_span, dh, j * sh - ph);
-                  b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                  for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                    if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                      int64_t product8 = math::multiply(b, dh);
-                      int64_t sum2 = math::add(product5, product8);
-                      int64_t difference3 = math::subtract(sum2, ph);
-                      int64_t sum3 = math::add(product7, difference3);
-                      int64_t product9 = math::multiply(sum3, W_);
-                      Span c_span{0, kw};
-                      c_span = where_not_negative(c_span, dw, (k_strip.end - 1) - pw);
-                      c_span = where_not_negative(c_span, -dw, pw + W_ - k_strip.begin - 1);
-                      for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                        const Span k_inside = k_strip.from(pw - c * dw).below(pw + W_ - c * dw);
-                        if (k_inside.has_any()) {
-                          alignas(64) int64_t chosen[kStrip];
-                          alignas(64) int32_t test2[kStrip];
-                          OPWEAVE_INDEPENDENT
-                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                            test2[k - k0] = math::bitwise_invert(
-                                math::equal(
-                                    x(i * sd + a * dd - pd, j * sh + b * dh - ph, k + c * dw - pw),
-                                    largest(0, 0, k - k0)));
-                          }
-                          OPWEAVE_INDEPENDENT
-                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                            if (test2[k - k0] != 0) {
-                              if (
-                                  math::bitwise_invert(
-                                      math::not_equal(
-                                          x(
-                                              i * sd + a * dd - pd, j * sh + b * dh - ph,
-                                              k + c * dw - pw),
-                                          x(
-                                              i * sd + a * dd - pd, j * sh + b * dh - ph,
-                                              k + c * dw - pw)))) {
-                                chosen[k - k0] = product3;
-                              } else {
-                                int64_t product10 = math::multiply(c, dw);
-                                int64_t sum4 = math::add(math::multiply(k, int64_t{1}), product10);
-                                int64_t difference4 = math::subtract(sum4, pw);
-                                int64_t sum5 = math::add(product9, difference4);
-                                chosen[k - k0] = sum5;
-                              }
-                            } else {
-                              int64_t product10 = math::multiply(c, dw);
-                              int64_t sum4 = math::add(math::multiply(k, int64_t{1}), product10);
-                              int64_t difference4 = math::subtract(sum4, pw);
-                              int64_t sum5 = math::add(product9, difference4);
-                              chosen[k - k0] = sum5;
-                            }
-                          }
-                          OPWEAVE_INDEPENDENT
-                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                            min[k - k0] = math::minimum(min[k - k0], chosen[k - k0]);
-                          }
-                        }
-                      }
+            for (const Span k_outside : Around(k_strip, k_inside)) {
+              alignas(64) int64_t value7[kStrip];
+              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                int64_t chosen;
+                if (test4) {
+                  int64_t chosen2;
+                  if (test5) {
+                    bool test12;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test13 = math::equal(x_element, largest_element);
+                      bool test14 = math::not_equal(x_element, x_element);
+                      bool test15 = test13 | test14;
+                      test12 = test15;
+                    } else {
+                      test12 = math::cast<bool>(false);
                     }
+                    int64_t product17 = math::multiply(k, int64_t{2});
+                    int64_t sum8 = math::add(product17, product3);
+                    int64_t difference6 = math::subtract(sum8, pw);
+                    int64_t sum9 = math::add(product14, difference6);
+                    int64_t chosen3 = math::where(
+                        test12, sum9, math::cast<int64_t>(9223372036854775807));
+                    bool test13;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test14 = math::equal(x_element, largest_element);
+                      bool test15 = math::not_equal(x_element, x_element);
+                      bool test16 = test14 | test15;
+                      test13 = test16;
+                    } else {
+                      test13 = math::cast<bool>(false);
+                    }
+                    int64_t sum10 = math::add(product17, product4);
+                    int64_t difference7 = math::subtract(sum10, pw);
+                    int64_t sum11 = math::add(product14, difference7);
+                    int64_t chosen4 = math::where(
+                        test13, sum11, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum = math::minimum(chosen3, chosen4);
+                    bool test14;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, j * sh - ph, 2 * dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test15 = math::equal(x_element, largest_element);
+                      bool test16 = math::not_equal(x_element, x_element);
+                      bool test17 = test15 | test16;
+                      test14 = test17;
+                    } else {
+                      test14 = math::cast<bool>(false);
+                    }
+                    int64_t sum12 = math::add(product17, product5);
+                    int64_t difference8 = math::subtract(sum12, pw);
+                    int64_t sum13 = math::add(product14, difference8);
+                    int64_t chosen5 = math::where(
+                        test14, sum13, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum2 = math::minimum(minimum, chosen5);
+                    chosen2 = minimum2;
+                  } else {
+                    chosen2 = math::cast<int64_t>(9223372036854775807);
                   }
+                  int64_t chosen3;
+                  if (test8) {
+                    bool test12;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test13 = math::equal(x_element, largest_element);
+                      bool test14 = math::not_equal(x_element, x_element);
+                      bool test15 = test13 | test14;
+                      test12 = test15;
+                    } else {
+                      test12 = math::cast<bool>(false);
+                    }
+                    int64_t product17 = math::multiply(k, int64_t{2});
+                    int64_t sum8 = math::add(product17, product3);
+                    int64_t difference6 = math::subtract(sum8, pw);
+                    int64_t sum9 = math::add(product15, difference6);
+                    int64_t chosen4 = math::where(
+                        test12, sum9, math::cast<int64_t>(9223372036854775807));
+                    bool test13;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test14 = math::equal(x_element, largest_element);
+                      bool test15 = math::not_equal(x_element, x_element);
+                      bool test16 = test14 | test15;
+                      test13 = test16;
+                    } else {
+                      test13 = math::cast<bool>(false);
+                    }
+                    int64_t sum10 = math::add(product17, product4);
+                    int64_t difference7 = math::subtract(sum10, pw);
+                    int64_t sum11 = math::add(product15, difference7);
+                    int64_t chosen5 = math::where(
+                        test13, sum11, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum = math::minimum(chosen4, chosen5);
+                    bool test14;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test15 = math::equal(x_element, largest_element);
+                      bool test16 = math::not_equal(x_element, x_element);
+                      bool test17 = test15 | test16;
+                      test14 = test17;
+                    } else {
+                      test14 = math::cast<bool>(false);
+                    }
+                    int64_t sum12 = math::add(product17, product5);
+                    int64_t difference8 = math::subtract(sum12, pw);
+                    int64_t sum13 = math::add(product15, difference8);
+                    int64_t chosen6 = math::where(
+                        test14, sum13, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum2 = math::minimum(minimum, chosen6);
+                    chosen3 = minimum2;
+                  } else {
+                    chosen3 = math::cast<int64_t>(9223372036854775807);
+                  }
+                  int64_t minimum = math::minimum(chosen2, chosen3);
+                  int64_t chosen4;
+                  if (test9) {
+                    bool test12;
+                    if (k >= -value && k < value3 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test13 = math::equal(x_element, largest_element);
+                      bool test14 = math::not_equal(x_element, x_element);
+                      bool test15 = test13 | test14;
+                      test12 = test15;
+                    } else {
+                      test12 = math::cast<bool>(false);
+                    }
+                    int64_t product17 = math::multiply(k, int64_t{2});
+                    int64_t sum8 = math::add(product17, product3);
+                    int64_t difference6 = math::subtract(sum8, pw);
+                    int64_t sum9 = math::add(product16, difference6);
+                    int64_t chosen5 = math::where(
+                        test12, sum9, math::cast<int64_t>(9223372036854775807));
+                    bool test13;
+                    if (k >= -value5 && k < value6 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test14 = math::equal(x_element, largest_element);
+                      bool test15 = math::not_equal(x_element, x_element);
+                      bool test16 = test14 | test15;
+                      test13 = test16;
+                    } else {
+                      test13 = math::cast<bool>(false);
+                    }
+                    int64_t sum10 = math::add(product17, product4);
+                    int64_t difference7 = math::subtract(sum10, pw);
+                    int64_t sum11 = math::add(product16, difference7);
+                    int64_t chosen6 = math::where(
+                        test13, sum11, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum2 = math::minimum(chosen5, chosen6);
+                    bool test14;
+                    if (k >= -value2 && k < value4 + 1) {
+                      T x_element = x(i * sd - pd, 2 * dh + j * sh - ph, 2 * dw + 2 * k - pw);
+                      T largest_element = largest(i, j, k);
+                      bool test15 = math::equal(x_element, largest_element);
+                      bool test16 = math::not_equal(x_element, x_element);
+                      bool test17 = test15 | test16;
+                      test14 = test17;
+                    } else {
+                      test14 = math::cast<bool>(false);
+                    }
+                    int64_t sum12 = math::add(product17, product5);
+                    int64_t difference8 = math::subtract(sum12, pw);
+                    int64_t sum13 = math::add(product16, difference8);
+                    int64_t chosen7 = math::where(
+                        test14, sum13, math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum3 = math::minimum(minimum2, chosen7);
+                    chosen4 = minimum3;
+                  } else {
+                    chosen4 = math::cast<int64_t>(9223372036854775807);
+                  }
+                  int64_t minimum2 = math::minimum(minimum, chosen4);
+                  chosen = minimum2;
+                } else {
+                  chosen = math::cast<int64_t>(9223372036854775807);
                 }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                int64_t minimum = math::minimum(min[k - k0], product3);
+                if (test3) return {1};
+                value7[k - k0] = product10;
+                int64_t minimum = math::minimum(chosen, value7[k - k0]);
                 position(i, j, k) = minimum;
               }
-            } else {
+            }
+          } else {
+            if (test2) {
               prefetch_ahead(position, k_strip, i, j, k_strip.begin);
-              if (test) return {1};
-              alignas(64) int64_t min[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                min[k - k0] = math::cast<int64_t>(9223372036854775807);
+              const Span k_inside = k_strip.from(
+                  -value).from(-value5).below(value3 + 1).below(value6 + 1).only_if(test11);
+              if (k_inside.has_any()) {
+                if (test3) return {1};
+                in_whole_vectors<T>(k_inside, [&](auto k_vector) OPWEAVE_LAMBDA {
+                  const EverySecond x_lanes(
+                      k_vector, x(i * sd - pd, j * sh - ph, 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes2(
+                      k_vector, x(i * sd - pd, j * sh - ph, dw + 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes3(
+                      k_vector, x(i * sd - pd, dh + j * sh - ph, 2 * k_vector.begin - pw));
+                  const EverySecond x_lanes4(
+                      k_vector, x(i * sd - pd, dh + j * sh - ph, dw + 2 * k_vector.begin - pw));
+                  OPWEAVE_ONE_VECTOR
+                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
+                    T x_element = x_lanes(k);
+                    bool test12 = math::equal(x_element, largest(i, j, k));
+                    bool test13 = math::not_equal(x_element, x_element);
+                    bool test14 = test12 | test13;
+                    int64_t chosen = math::where(
+                        test14,
+                        math::add(
+                            product14,
+                            math::subtract(
+                                math::add(math::multiply(k, int64_t{2}), product3), pw)),
+                        math::cast<int64_t>(9223372036854775807));
+                    T x_element2 = x_lanes2(k);
+                    bool test15 = math::equal(x_element2, largest(i, j, k));
+                    bool test16 = math::not_equal(x_element2, x_element2);
+                    bool test17 = test15 | test16;
+                    int64_t chosen2 = math::where(
+                        test17,
+                        math::add(
+                            product14,
+                            math::subtract(
+                                math::add(math::multiply(k, int64_t{2}), product4), pw)),
+                        math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum = math::minimum(chosen, chosen2);
+                    T x_element3 = x_lanes3(k);
+                    bool test18 = math::equal(x_element3, largest(i, j, k));
+                    bool test19 = math::not_equal(x_element3, x_element3);
+                    bool test20 = test18 | test19;
+                    int64_t chosen3 = math::where(
+                        test20,
+                        math::add(
+                            product15,
+                            math::subtract(
+                                math::add(math::multiply(k, int64_t{2}), product3), pw)),
+                        math::cast<int64_t>(9223372036854775807));
+                    T x_element4 = x_lanes4(k);
+                    bool test21 = math::equal(x_element4, largest(i, j, k));
+                    bool test22 = math::not_equal(x_element4, x_element4);
+                    bool test23 = test21 | test22;
+                    int64_t chosen4 = math::where(
+                        test23,
+                        math::add(
+                            product15,
+                            math::subtract(
+                                math::add(math::multiply(k, int64_t{2}), product4), pw)),
+                        math::cast<int64_t>(9223372036854775807));
+                    int64_t minimum2 = math::minimum(chosen3, chosen4);
+                    int64_t minimum3 = math::minimum(minimum, minimum2);
+                    int64_t minimum4 = math::minimum(minimum3, product10);
+                    position(i, j, k) = minimum4;
+                  }
+                });
               }
-              Span a_span{0, kd};
-              a_span = where_not_negative(a_span, dd, i * sd - pd);
-              a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-              for (int64_t a = a_span.begin; a < a_span.end; ++a) {
-                if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
-                  int64_t product6 = math::multiply(a, dd);
-                  int64_t sum = math::add(product4, product6);
-                  int64_t difference2 = math::subtract(sum, pd);
-                  int64_t product7 = math::multiply(difference2, H_);
-                  Span b_span{0, kh};
-                  b_span = where_not_negative(b_span, dh, j * sh - ph);
-                  b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-                  for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                    if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
-                      int64_t product8 = math::multiply(b, dh);
-                      int64_t sum2 = math::add(product5, product8);
-                      int64_t difference3 = math::subtract(sum2, ph);
-                      int64_t sum3 = math::add(product7, difference3);
-                      int64_t product9 = math::multiply(sum3, W_);
-                      Span c_span{0, kw};
-                      c_span = where_not_negative(
-                          c_span, dw,
-                          greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
-                      c_span = where_not_negative(
-                          c_span, -dw,
-                          greatest(
-                              pw + W_ - k_strip.begin * sw - 1,
-                              pw + W_ - (k_strip.end - 1) * sw - 1));
-                      for (int64_t c = c_span.begin; c < c_span.end; ++c) {
-                        alignas(64) int32_t test2[kStrip];
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                          test2[k - k0] = 0 <= k * sw + c * dw - pw;
-                        }
-                        OPWEAVE_INDEPENDENT
-                        for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                          if (test2[k - k0] != 0) {
-                            if (k * sw + c * dw - pw < W_) {
-                              int64_t chosen;
+              for (const Span k_outside : Around(k_strip, k_inside)) {
+                alignas(64) int64_t value7[kStrip];
+                for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+                  int64_t chosen;
+                  if (test4) {
+                    int64_t chosen2;
+                    if (test5) {
+                      bool test12;
+                      if (k >= -value && k < value3 + 1) {
+                        T x_element = x(i * sd - pd, j * sh - ph, 2 * k - pw);
+                        T largest_element = largest(i, j, k);
+                        bool test13 = math::equal(x_element, largest_element);
+                        bool test14 = math::not_equal(x_element, x_element);
+                        bool test15 = test13 | test14;
+                        test12 = test15;
+                      } else {
+                        test12 = math::cast<bool>(false);
+                      }
+                      int64_t product17 = math::multiply(k, int64_t{2});
+                      int64_t sum8 = math::add(product17, product3);
+                      int64_t difference6 = math::subtract(sum8, pw);
+                      int64_t sum9 = math::add(product14, difference6);
+                      int64_t chosen3 = math::where(
+                          test12, sum9, math::cast<int64_t>(9223372036854775807));
+                      bool test13;
+                      if (k >= -value5 && k < value6 + 1) {
+                        T x_element = x(i * sd - pd, j * sh - ph, dw + 2 * k - pw);
+                        T largest_element = largest(i, j, k);
+                        bool test14 = math::equal(x_element, largest_element);
+                        bool test15 = math::not_equal(x_element, x_element);
+                        bool test16 = test14 | test15;
+                        test13 = test16;
+                      } else {
+                        test13 = math::cast<bool>(false);
+                      }
+                      int64_t sum10 = math::add(product17, product4);
+                      int64_t difference7 = math::subtract(sum10, pw);
+                      int64_t sum11 = math::add(product14, difference7);
+                      int64_t chosen4 = math::where(
+                          test13, sum11, math::cast<int64_t>(9223372036854775807));
+                      int64_t minimum = math::minimum(chosen3, chosen4);
+                      chosen2 = minimum;
+                    } else {
+                      chosen2 = math::cast<int64_t>(9223372036854775807);
+                    }
+                    int64_t chosen3;
+                    if (test8) {
+                      bool test12;
+                      if (k >= -value && k < value3 + 1) {
+                        T x_element = x(i * sd - pd, dh + j * sh - ph, 2 * k - pw);
+                        T largest_element = largest(i, j, k);
+                        bool test13 = math::equal(x_element, largest_element);
+                        bool test14 = math::not_equal(x_element, x_element);
+                        bool test15 = test13 | test14;
+                        test12 = test15;
+                      } else {
+                        test12 = math::cast<bool>(false);
+                      }
+                      int64_t product17 = math::multiply(k, int64_t{2});
+                      int64_t sum8 = math::add(product17, product3);
+                      int64_t difference6 = math::subtract(sum8, pw);
+                      int64_t sum9 = math::add(product15, difference6);
+                      int64_t chosen4 = math::where(
+                          test12, sum9, math::cast<int64_t>(9223372036854775807));
+                      bool test13;
+                      if (k >= -value5 && k < value6 + 1) {
+                        T x_element = x(i * sd - pd, dh + j * sh - ph, dw + 2 * k - pw);
+                        T largest_element = largest(i, j, k);
+                        bool test14 = math::equal(x_element, largest_element);
+                        bool test15 = math::not_equal(x_element, x_element);
+                        bool test16 = test14 | test15;
+                        test13 = test16;
+                      } else {
+                        test13 = math::cast<bool>(false);
+                      }
+                      int64_t sum10 = math::add(product17, product4);
+                      int64_t difference7 = math::subtract(sum10, pw);
+                      int64_t sum11 = math::add(product15, difference7);
+                      int64_t chosen5 = math::where(
+                          test13, sum11, math::cast<int64_t>(9223372036854775807));
+                      int64_t minimum = math::minimum(chosen4, chosen5);
+                      chosen3 = minimum;
+                    } else {
+                      chosen3 = math::cast<int64_t>(9223372036854775807);
+                    }
+                    int64_t minimum = math::minimum(chosen2, chosen3);
+                    chosen = minimum;
+                  } else {
+                    chosen = math::cast<int64_t>(9223372036854775807);
+                  }
+                  if (test3) return {1};
+                  value7[k - k0] = product10;
+                  int64_t minimum = math::minimum(chosen, value7[k - k0]);
+                  position(i, j, k) = minimum;
+                }
+              }
+            } else {
+              if (sw == 2) {
+                prefetch_ahead(position, k_strip, i, j, k_strip.begin);
+                alignas(64) int64_t min[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  min[k - k0] = math::cast<int64_t>(9223372036854775807);
+                }
+                Span a_span{0, kd};
+                a_span = where_not_negative(a_span, dd, i * sd - pd);
+                a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                  if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                    int64_t product17 = math::multiply(a, dd);
+                    int64_t sum8 = math::add(product11, product17);
+                    int64_t difference6 = math::subtract(sum8, pd);
+                    int64_t product18 = math::multiply(difference6, H_);
+                    Span b_span{0, kh};
+                    b_span = where_not_negative(b_span, dh, j * sh - ph);
+                    b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                    for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                      if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                        int64_t product19 = math::multiply(b, dh);
+                        int64_t sum9 = math::add(product13, product19);
+                        int64_t difference7 = math::subtract(sum9, ph);
+                        int64_t sum10 = math::add(product18, difference7);
+                        int64_t product20 = math::multiply(sum10, W_);
+                        Span c_span{0, kw};
+                        c_span = where_not_negative(c_span, dw, 2 * (k_strip.end - 1) - pw);
+                        c_span = where_not_negative(c_span, -dw, pw + W_ - 2 * k_strip.begin - 1);
+                        for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                          int64_t value7 = quotient(c * dw - pw, 2);
+                          int64_t value8 = quotient(pw + W_ - c * dw - 1, 2);
+                          const Span k_inside = k_strip.from(-value7).below(value8 + 1);
+                          if (k_inside.has_any()) {
+                            int64_t product21 = math::multiply(c, dw);
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
                               T x_element = x(
-                                  i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw);
-                              if (
-                                  math::bitwise_invert(
-                                      math::equal(x_element, largest(0, 0, k - k0)))) {
-                                if (math::bitwise_invert(math::not_equal(x_element, x_element))) {
-                                  chosen = product3;
-                                } else {
-                                  int64_t product10 = math::multiply(c, dw);
-                                  int64_t sum4 = math::add(math::multiply(k, sw), product10);
-                                  int64_t difference4 = math::subtract(sum4, pw);
-                                  int64_t sum5 = math::add(product9, difference4);
-                                  chosen = sum5;
-                                }
-                              } else {
-                                int64_t product10 = math::multiply(c, dw);
-                                int64_t sum4 = math::add(math::multiply(k, sw), product10);
-                                int64_t difference4 = math::subtract(sum4, pw);
-                                int64_t sum5 = math::add(product9, difference4);
-                                chosen = sum5;
-                              }
+                                  i * sd + a * dd - pd, j * sh + b * dh - ph, 2 * k + c * dw - pw);
+                              bool test12 = math::equal(
+                                  x_element, largest(i, j, k)) | math::not_equal(x_element,
+                                  x_element);
+                              int64_t chosen = math::where(
+                                  test12,
+                                  math::add(
+                                      product20,
+                                      math::subtract(
+                                          math::add(math::multiply(k, int64_t{2}), product21),
+                                          pw)),
+                                  math::cast<int64_t>(9223372036854775807));
                               min[k - k0] = math::minimum(min[k - k0], chosen);
                             }
                           }
@@ -1060,11 +1947,162 @@ struct primitives_window_argmax_Loops_ {
                     }
                   }
                 }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
-                int64_t minimum = math::minimum(min[k - k0], product3);
-                position(i, j, k) = minimum;
+                if (test3) return {1};
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  int64_t minimum = math::minimum(min[k - k0], product10);
+                  position(i, j, k) = minimum;
+                }
+              } else {
+                if (sw == 1) {
+                  prefetch_ahead(position, k_strip, i, j, k_strip.begin);
+                  alignas(64) int64_t min[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    min[k - k0] = math::cast<int64_t>(9223372036854775807);
+                  }
+                  Span a_span{0, kd};
+                  a_span = where_not_negative(a_span, dd, i * sd - pd);
+                  a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                  for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                    if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                      int64_t product17 = math::multiply(a, dd);
+                      int64_t sum8 = math::add(product11, product17);
+                      int64_t difference6 = math::subtract(sum8, pd);
+                      int64_t product18 = math::multiply(difference6, H_);
+                      Span b_span{0, kh};
+                      b_span = where_not_negative(b_span, dh, j * sh - ph);
+                      b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                      for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                        if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                          int64_t product19 = math::multiply(b, dh);
+                          int64_t sum9 = math::add(product13, product19);
+                          int64_t difference7 = math::subtract(sum9, ph);
+                          int64_t sum10 = math::add(product18, difference7);
+                          int64_t product20 = math::multiply(sum10, W_);
+                          Span c_span{0, kw};
+                          c_span = where_not_negative(c_span, dw, (k_strip.end - 1) - pw);
+                          c_span = where_not_negative(c_span, -dw, pw + W_ - k_strip.begin - 1);
+                          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                            const Span k_inside = k_strip.from(pw - c * dw).below(pw + W_ - c * dw);
+                            if (k_inside.has_any()) {
+                              int64_t product21 = math::multiply(c, dw);
+                              OPWEAVE_INDEPENDENT
+                              for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                                bool test12 = math::equal(
+                                    x(i * sd + a * dd - pd, j * sh + b * dh - ph, k + c * dw - pw),
+                                    largest(
+                                        i, j, k)) | math::not_equal(x(i * sd + a * dd - pd,
+                                        j * sh + b * dh - ph, k + c * dw - pw),
+                                    x(
+                                        i * sd + a * dd - pd, j * sh + b * dh - ph,
+                                        k + c * dw - pw));
+                                int64_t chosen = math::where(
+                                    test12,
+                                    math::add(
+                                        product20,
+                                        math::subtract(
+                                            math::add(math::multiply(k, int64_t{1}), product21),
+                                            pw)),
+                                    math::cast<int64_t>(9223372036854775807));
+                                min[k - k0] = math::minimum(min[k - k0], chosen);
+                              }
+                            }
+                          }
+                        }
+                      }
+                    }
+                  }
+                  if (test3) return {1};
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    int64_t minimum = math::minimum(min[k - k0], product10);
+                    position(i, j, k) = minimum;
+                  }
+                } else {
+                  prefetch_ahead(position, k_strip, i, j, k_strip.begin);
+                  alignas(64) int64_t min[kStrip];
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    min[k - k0] = math::cast<int64_t>(9223372036854775807);
+                  }
+                  Span a_span{0, kd};
+                  a_span = where_not_negative(a_span, dd, i * sd - pd);
+                  a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
+                  for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+                    if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
+                      int64_t product17 = math::multiply(a, dd);
+                      int64_t sum8 = math::add(product11, product17);
+                      int64_t difference6 = math::subtract(sum8, pd);
+                      int64_t product18 = math::multiply(difference6, H_);
+                      Span b_span{0, kh};
+                      b_span = where_not_negative(b_span, dh, j * sh - ph);
+                      b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
+                      for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+                        if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
+                          int64_t product19 = math::multiply(b, dh);
+                          int64_t sum9 = math::add(product13, product19);
+                          int64_t difference7 = math::subtract(sum9, ph);
+                          int64_t sum10 = math::add(product18, difference7);
+                          int64_t product20 = math::multiply(sum10, W_);
+                          Span c_span{0, kw};
+                          c_span = where_not_negative(
+                              c_span, dw,
+                              greatest(k_strip.begin * sw - pw, (k_strip.end - 1) * sw - pw));
+                          c_span = where_not_negative(
+                              c_span, -dw,
+                              greatest(
+                                  pw + W_ - k_strip.begin * sw - 1,
+                                  pw + W_ - (k_strip.end - 1) * sw - 1));
+                          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+                            alignas(64) int32_t test12[kStrip];
+                            alignas(64) int32_t test13[kStrip];
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                              test12[k - k0] = 0 <= k * sw + c * dw - pw;
+                            }
+                            int64_t product21 = math::multiply(c, dw);
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                              if (test12[k - k0] != 0) {
+                                if (k * sw + c * dw - pw < W_) {
+                                  T x_element = x(
+                                      i * sd + a * dd - pd, j * sh + b * dh - ph,
+                                      k * sw + c * dw - pw);
+                                  bool test14 = math::equal(
+                                      x_element, largest(i, j, k)) | math::not_equal(x_element,
+                                      x_element);
+                                  test13[k - k0] = test14;
+                                } else {
+                                  test13[k - k0] = math::cast<bool>(false);
+                                }
+                              } else {
+                                test13[k - k0] = math::cast<bool>(false);
+                              }
+                            }
+                            OPWEAVE_INDEPENDENT
+                            for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                              int64_t chosen = math::where(
+                                  test13[k - k0] != 0,
+                                  math::add(
+                                      product20,
+                                      math::subtract(
+                                          math::add(math::multiply(k, sw), product21), pw)),
+                                  math::cast<int64_t>(9223372036854775807));
+                              min[k - k0] = math::minimum(min[k - k0], chosen);
+                            }
+                          }
+                        }
+                      }
+                    }
+                  }
+                  if (test3) return {1};
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                    int64_t minimum = math::minimum(min[k - k0], product10);
+                    position(i, j, k) = minimum;
+                  }
+                }
               }
             }
           }
@@ -1074,42 +2112,35 @@ struct primitives_window_argmax_Loops_ {
     return {};
   }
 
-  static constexpr std::array<NestLength, 8> kLengths = {{
+  static constexpr std::array<NestLength, 6> kLengths = {{
       {.kind = named, .text = "D"},
       {.kind = named, .text = "H"},
       {.kind = named, .text = "W"},
       {.kind = attribute, .text = "depth", .value = 0},
       {.kind = attribute, .text = "height", .value = 1},
       {.kind = attribute, .text = "width", .value = 2},
-      {.kind = literal, .text = "1", .value = 1},
-      {.kind = literal, .text = "256", .value = 256},
   }};
   static constexpr std::array<NestTensor, 1> kInputs = {{
       {
           .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
           .lengths = lengths<0, 1, 2>},
   }};
-  static constexpr std::array<NestTensor, 1> kOutputs = {{
+  static constexpr std::array<NestTensor, 2> kOutputs = {{
+      {.dtype = dtype_of<T>(), .has_batch = true, .name = "largest", .lengths = lengths<3, 4, 5>},
       {
           .dtype = dtype_of<int64_t>(), .has_batch = true, .name = "position",
           .lengths = lengths<3, 4, 5>},
   }};
-  static constexpr std::array<NestTensor, 1> kCpuLocals = {{
-      {
-          .dtype = dtype_of<T>(), .is_per_thread = true, .name = "largest",
-          .lengths = lengths<6, 6, 7>},
-  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
   static constexpr std::array<NestPart, 3> kCpuParts = {{
       {.length = 3},
       {.length = 4},
       {.length = 5, .step = 16},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 3, .turns = lengths<3, 4, 5>, .cost = 5504},
+      {.first_part = 0, .part_count = 3, .turns = lengths<5, 4, 3>, .cost = 18176},
   }};
-  static constexpr std::array<NestTensor, 1> kCudaLocals = {{
-      {.dtype = dtype_of<T>(), .name = "largest", .lengths = lengths<3, 4, 5>},
-  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 3> kCudaParts = {{
       {.length = 3},
       {.length = 4},
@@ -1136,11 +2167,11 @@ extern constinit const Kernel primitives_window_means[] = {
         "primitives_window_means_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_window_argmax[] = {
-    cpu::nest_kernel<nests::primitives_window_argmax_Loops_<float>, DType::int64>(
-        "primitives_window_argmax_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_window_argmax_Loops_<double>, DType::int64>(
-        "primitives_window_argmax_float64", DType::float64),
+extern constinit const Kernel primitives_window_peaks[] = {
+    cpu::nest_kernel<nests::primitives_window_peaks_Loops_<float>, DType::float32, DType::int64>(
+        "primitives_window_peaks_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_window_peaks_Loops_<double>, DType::float64, DType::int64>(
+        "primitives_window_peaks_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -143,6 +143,564 @@ struct nn_ctc_Loops_ {
 
 namespace opweave::formulas {
 
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form1 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> huber;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        huber[i] = math::where(
+            math::less(size, converted),
+            math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+            math::multiply(difference, converted));
+      }
+      sum_fold.add(tile, huber);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32, float64.
+template <class T>
+struct primitives_gap_total_Form2 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<T, Rows> losses;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T gap = math::subtract(x[i], target[i]);
+        losses[i] = math::multiply(gap, gap);
+      }
+      sum_fold.add(tile, losses);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<T, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<T>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<T>(count));
+      is_rare[i] = test;
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<T, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T gap = math::subtract(x[i], target[i]);
+        T losses2 = math::multiply(gap, gap);
+        product[i] = math::multiply(losses2, math::cast<T>(5.421010862427522e-20));
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<T, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      T quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<T>(count)), math::cast<T>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32, float64.
+template <class T>
+struct primitives_gap_total_Form3 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<T, Rows> losses;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T gap = math::subtract(x[i], target[i]);
+        losses[i] = math::multiply(gap, gap);
+      }
+      sum_fold.add(tile, losses);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form4 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> smooth;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float product2 = math::multiply(
+            math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        smooth[i] = math::where(math::less(size, converted), product2, difference);
+      }
+      sum_fold.add(tile, smooth);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<float>(count));
+      is_rare[i] = test;
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> smooth2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float product2 = math::multiply(
+            math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        float chosen = math::where(math::less(size, converted), product2, difference);
+        product[i] = math::multiply(chosen, math::cast<float>(5.421010862427522e-20));
+        smooth2[i] = chosen;
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<float>(count)),
+          math::cast<float>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form5 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> smooth;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float product = math::multiply(
+            math::divide(gap, converted), math::divide(gap, math::cast<float>(2)));
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        smooth[i] = math::where(math::less(size, converted), product, difference);
+      }
+      sum_fold.add(tile, smooth);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float32.
+struct primitives_gap_total_Form6 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> huber;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        huber[i] = math::where(
+            math::less(size, converted),
+            math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+            math::multiply(difference, converted));
+      }
+      sum_fold.add(tile, huber);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<float>(count));
+      is_rare[i] = test;
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> huber2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        float difference = math::subtract(
+            size, math::cast<float>(math::divide(width, math::cast<double>(2))));
+        float chosen = math::where(
+            math::less(size, converted),
+            math::multiply(gap, math::divide(gap, math::cast<float>(2))),
+            math::multiply(difference, converted));
+        product[i] = math::multiply(chosen, math::cast<float>(5.421010862427522e-20));
+        huber2[i] = chosen;
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<float>(count)),
+          math::cast<float>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form7 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> huber;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product = math::multiply(
+            math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+        huber[i] = math::where(
+            math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+            product);
+      }
+      sum_fold.add(tile, huber);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form8 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> smooth;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product2 = math::multiply(
+            math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+        smooth[i] = math::where(
+            math::less(size, width), product2,
+            math::subtract(size, math::divide(width, math::cast<double>(2))));
+      }
+      sum_fold.add(tile, smooth);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<double>(count));
+      is_rare[i] = test;
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> smooth2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product2 = math::multiply(
+            math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+        double chosen = math::where(
+            math::less(size, width), product2,
+            math::subtract(size, math::divide(width, math::cast<double>(2))));
+        product[i] = math::multiply(chosen, math::cast<double>(5.421010862427522e-20));
+        smooth2[i] = chosen;
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<double>(count)),
+          math::cast<double>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form9 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> smooth;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product = math::multiply(
+            math::divide(gap, width), math::divide(gap, math::cast<double>(2)));
+        smooth[i] = math::where(
+            math::less(size, width), product,
+            math::subtract(size, math::divide(width, math::cast<double>(2))));
+      }
+      sum_fold.add(tile, smooth);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// losses = primitives.gap_losses(x, target, kind, width)
+// mean(losses) if averages else sum(losses)
+// For float64.
+struct primitives_gap_total_Form10 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> huber;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product2 = math::multiply(
+            math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+        huber[i] = math::where(
+            math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+            product2);
+      }
+      sum_fold.add(tile, huber);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<double>(count));
+      is_rare[i] = test;
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> huber2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double product2 = math::multiply(
+            math::subtract(size, math::divide(width, math::cast<double>(2))), width);
+        double chosen = math::where(
+            math::less(size, width), math::multiply(gap, math::divide(gap, math::cast<double>(2))),
+            product2);
+        product[i] = math::multiply(chosen, math::cast<double>(5.421010862427522e-20));
+        huber2[i] = chosen;
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<double>(count)),
+          math::cast<double>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
+  }
+};
+
 // largest = max(logits, initial=-inf)
 // log(sum(exp(logits - largest))) - (logits[target] - largest)
 template <class T>
@@ -202,8 +760,8 @@ using nn_ctc_float64 = nests::nn_ctc_Loops_<double>;
 using primitives_binary_losses_float32 = formulas::primitives_binary_losses<float>;
 using primitives_binary_losses_float64 = formulas::primitives_binary_losses<double>;
 
-using primitives_logit_losses_float32 = formulas::primitives_logit_losses<float>;
-using primitives_logit_losses_float64 = formulas::primitives_logit_losses<double>;
+using primitives_logit_losses_float32 = formulas::primitives_logit_losses_Form1;
+using primitives_logit_losses_float64 = formulas::primitives_logit_losses_Form2;
 
 using primitives_gap_losses_float32_Case1 = formulas::primitives_gap_losses_Form2<float>;
 using primitives_gap_losses_float32_Case2 = formulas::primitives_gap_losses_Form3;
@@ -211,6 +769,19 @@ using primitives_gap_losses_float32 = formulas::primitives_gap_losses_Form1;
 using primitives_gap_losses_float64_Case1 = formulas::primitives_gap_losses_Form2<double>;
 using primitives_gap_losses_float64_Case2 = formulas::primitives_gap_losses_Form5;
 using primitives_gap_losses_float64 = formulas::primitives_gap_losses_Form4;
+
+using primitives_gap_total_float32_Case1 = formulas::primitives_gap_total_Form2<float>;
+using primitives_gap_total_float32_Case2 = formulas::primitives_gap_total_Form3<float>;
+using primitives_gap_total_float32_Case3 = formulas::primitives_gap_total_Form4;
+using primitives_gap_total_float32_Case4 = formulas::primitives_gap_total_Form5;
+using primitives_gap_total_float32_Case5 = formulas::primitives_gap_total_Form6;
+using primitives_gap_total_float32 = formulas::primitives_gap_total_Form1;
+using primitives_gap_total_float64_Case1 = formulas::primitives_gap_total_Form2<double>;
+using primitives_gap_total_float64_Case2 = formulas::primitives_gap_total_Form3<double>;
+using primitives_gap_total_float64_Case3 = formulas::primitives_gap_total_Form8;
+using primitives_gap_total_float64_Case4 = formulas::primitives_gap_total_Form9;
+using primitives_gap_total_float64_Case5 = formulas::primitives_gap_total_Form10;
+using primitives_gap_total_float64 = formulas::primitives_gap_total_Form7;
 
 using primitives_class_losses_float32 = formulas::primitives_class_losses<float>;
 using primitives_class_losses_float64 = formulas::primitives_class_losses<double>;

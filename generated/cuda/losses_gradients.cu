@@ -916,6 +916,316 @@ struct nn_ctc_Gradient_Loops_ {
 
 namespace opweave::formulas {
 
+// The gradient of primitives.gap_total.
+// For float32.
+struct primitives_gap_total_Gradient_Form1 {
+  using Signature = Tuple<float, float>(float, float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<float, Rows> grad_losses;
+    cuda::PerRow<float, Rows> grad_size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float grad_losses2 = math::divide(grad[i], math::cast<float>(count));
+      float chosen = math::where(averages, grad_losses2, grad[i]);
+      grad_losses[i] = chosen;
+      grad_size[i] = math::multiply(chosen, math::cast<float>(width));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        bool test = math::less(size, math::cast<float>(width));
+        bool test2 = math::equal(gap, math::cast<float>(0));
+        bool test3 = math::bitwise_and(math::bitwise_invert(test), math::bitwise_invert(test2));
+        bool test4 = math::bitwise_or(math::bitwise_or(test, test), test3);
+        float sum = math::add(
+            math::multiply(grad_losses[i], math::divide(gap, math::cast<float>(2))),
+            math::divide(math::multiply(grad_losses[i], gap), math::cast<float>(2)));
+        float chosen = math::where(
+            math::not_equal(gap, gap), gap, math::copysign(math::cast<float>(1), gap));
+        float chosen2 = math::where(
+            test2, math::cast<float>(0),
+            math::where(test, math::cast<float>(0), math::multiply(grad_size[i], chosen)));
+        float sum2 = math::add(
+            math::where(test, math::add(sum, math::cast<float>(0)), math::cast<float>(0)), chosen2);
+        float grad_gap = math::add(math::add(sum2, math::cast<float>(0)), math::cast<float>(0));
+        result[i] = math::where(test4, grad_gap, math::cast<float>(0));
+        result2[i] = math::where(test4, math::negative(grad_gap), math::cast<float>(0));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.gap_total.
+// For float32.
+struct primitives_gap_total_Gradient_Form2 {
+  using Signature = Tuple<float, float>(float, float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<float, Rows> grad_losses;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float grad_losses2 = math::divide(grad[i], math::cast<float>(count));
+      grad_losses[i] = math::where(averages, grad_losses2, grad[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> grad_gap;
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float chosen = math::where(
+            math::less(size, math::cast<float>(width)),
+            math::add(math::add(math::cast<float>(0), math::cast<float>(0)), math::cast<float>(0)),
+            math::cast<float>(0));
+        float product = math::multiply(grad_losses[i], gap);
+        float sum = math::add(math::add(math::add(chosen, math::cast<float>(0)), product), product);
+        grad_gap[i] = sum;
+        result[i] = math::negative(sum);
+      }
+      tile.template store<0>(grad_gap);
+      tile.template store<1>(result);
+    }
+  }
+};
+
+// The gradient of primitives.gap_total.
+// For float32.
+struct primitives_gap_total_Gradient_Form3 {
+  using Signature = Tuple<float, float>(float, float, float);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<float, Rows> grad_losses;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float grad_losses2 = math::divide(grad[i], math::cast<float>(count));
+      grad_losses[i] = math::where(averages, grad_losses2, grad[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float gap = math::subtract(x[i], target[i]);
+        float size = math::abs(gap);
+        float converted = math::cast<float>(width);
+        bool test = math::less(size, converted);
+        bool test2 = math::equal(gap, math::cast<float>(0));
+        bool test3 = math::bitwise_and(math::bitwise_invert(test), math::bitwise_invert(test2));
+        bool test4 = math::bitwise_or(math::bitwise_or(test, test), test3);
+        float quotient = math::divide(
+            math::multiply(grad_losses[i], math::divide(gap, converted)), math::cast<float>(2));
+        float quotient2 = math::divide(
+            math::multiply(grad_losses[i], math::divide(gap, math::cast<float>(2))), converted);
+        float chosen = math::where(
+            test, math::add(math::add(math::cast<float>(0), quotient), quotient2),
+            math::cast<float>(0));
+        float chosen2 = math::where(
+            math::not_equal(gap, gap), gap, math::copysign(math::cast<float>(1), gap));
+        float chosen3 = math::where(
+            test2, math::cast<float>(0),
+            math::where(test, math::cast<float>(0), math::multiply(grad_losses[i], chosen2)));
+        float grad_gap = math::add(
+            math::add(math::add(chosen, chosen3), math::cast<float>(0)), math::cast<float>(0));
+        result[i] = math::where(test4, grad_gap, math::cast<float>(0));
+        result2[i] = math::where(test4, math::negative(grad_gap), math::cast<float>(0));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.gap_total.
+// For float64.
+struct primitives_gap_total_Gradient_Form4 {
+  using Signature = Tuple<double, double>(double, double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<double, Rows> grad_losses;
+    cuda::PerRow<double, Rows> grad_size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double grad_losses2 = math::divide(grad[i], math::cast<double>(count));
+      double chosen = math::where(averages, grad_losses2, grad[i]);
+      grad_losses[i] = chosen;
+      grad_size[i] = math::multiply(chosen, width);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        bool test = math::less(size, width);
+        bool test2 = math::equal(gap, math::cast<double>(0));
+        bool test3 = math::bitwise_and(math::bitwise_invert(test), math::bitwise_invert(test2));
+        bool test4 = math::bitwise_or(math::bitwise_or(test, test), test3);
+        double sum = math::add(
+            math::multiply(grad_losses[i], math::divide(gap, math::cast<double>(2))),
+            math::divide(math::multiply(grad_losses[i], gap), math::cast<double>(2)));
+        double chosen = math::where(
+            math::not_equal(gap, gap), gap, math::copysign(math::cast<double>(1), gap));
+        double chosen2 = math::where(
+            test2, math::cast<double>(0),
+            math::where(test, math::cast<double>(0), math::multiply(grad_size[i], chosen)));
+        double sum2 = math::add(
+            math::where(test, math::add(sum, math::cast<double>(0)), math::cast<double>(0)),
+            chosen2);
+        double grad_gap = math::add(math::add(sum2, math::cast<double>(0)), math::cast<double>(0));
+        result[i] = math::where(test4, grad_gap, math::cast<double>(0));
+        result2[i] = math::where(test4, math::negative(grad_gap), math::cast<double>(0));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.gap_total.
+// For float64.
+struct primitives_gap_total_Gradient_Form5 {
+  using Signature = Tuple<double, double>(double, double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<double, Rows> grad_losses;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double grad_losses2 = math::divide(grad[i], math::cast<double>(count));
+      grad_losses[i] = math::where(averages, grad_losses2, grad[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> grad_gap;
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        double chosen = math::where(
+            math::less(size, width),
+            math::add(
+                math::add(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(0)),
+            math::cast<double>(0));
+        double product = math::multiply(grad_losses[i], gap);
+        double sum = math::add(
+            math::add(math::add(chosen, math::cast<double>(0)), product), product);
+        grad_gap[i] = sum;
+        result[i] = math::negative(sum);
+      }
+      tile.template store<0>(grad_gap);
+      tile.template store<1>(result);
+    }
+  }
+};
+
+// The gradient of primitives.gap_total.
+// For float64.
+struct primitives_gap_total_Gradient_Form6 {
+  using Signature = Tuple<double, double>(double, double, double);
+  alignas(kValueBytes) bool averages;
+  alignas(kValueBytes) int64_t kind;
+  alignas(kValueBytes) double width;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<2>();
+    cuda::PerRow<double, Rows> grad_losses;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double grad_losses2 = math::divide(grad[i], math::cast<double>(count));
+      grad_losses[i] = math::where(averages, grad_losses2, grad[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto target = tile.template load<1>();
+      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double gap = math::subtract(x[i], target[i]);
+        double size = math::abs(gap);
+        bool test = math::less(size, width);
+        bool test2 = math::equal(gap, math::cast<double>(0));
+        bool test3 = math::bitwise_and(math::bitwise_invert(test), math::bitwise_invert(test2));
+        bool test4 = math::bitwise_or(math::bitwise_or(test, test), test3);
+        double quotient = math::divide(
+            math::multiply(grad_losses[i], math::divide(gap, width)), math::cast<double>(2));
+        double quotient2 = math::divide(
+            math::multiply(grad_losses[i], math::divide(gap, math::cast<double>(2))), width);
+        double chosen = math::where(
+            test, math::add(math::add(math::cast<double>(0), quotient), quotient2),
+            math::cast<double>(0));
+        double chosen2 = math::where(
+            math::not_equal(gap, gap), gap, math::copysign(math::cast<double>(1), gap));
+        double chosen3 = math::where(
+            test2, math::cast<double>(0),
+            math::where(test, math::cast<double>(0), math::multiply(grad_losses[i], chosen2)));
+        double grad_gap = math::add(
+            math::add(math::add(chosen, chosen3), math::cast<double>(0)), math::cast<double>(0));
+        result[i] = math::where(test4, grad_gap, math::cast<double>(0));
+        result2[i] = math::where(test4, math::negative(grad_gap), math::cast<double>(0));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
 // The gradient of primitives.class_losses.
 template <class T>
 struct primitives_class_losses_Gradient_ {
@@ -995,8 +1305,8 @@ using nn_ctc_Gradient_float64 = nests::nn_ctc_Gradient_Loops_<double>;
 using primitives_binary_losses_Gradient_float32 = formulas::primitives_binary_losses_Gradient_<float>;
 using primitives_binary_losses_Gradient_float64 = formulas::primitives_binary_losses_Gradient_<double>;
 
-using primitives_logit_losses_Gradient_float32 = formulas::primitives_logit_losses_Gradient_<float>;
-using primitives_logit_losses_Gradient_float64 = formulas::primitives_logit_losses_Gradient_<double>;
+using primitives_logit_losses_Gradient_float32 = formulas::primitives_logit_losses_Gradient_Form1;
+using primitives_logit_losses_Gradient_float64 = formulas::primitives_logit_losses_Gradient_Form2;
 
 using primitives_gap_losses_Gradient_float32_Case1 = formulas::primitives_gap_losses_Gradient_Form2;
 using primitives_gap_losses_Gradient_float32_Case2 = formulas::primitives_gap_losses_Gradient_Form3;
@@ -1004,6 +1314,13 @@ using primitives_gap_losses_Gradient_float32 = formulas::primitives_gap_losses_G
 using primitives_gap_losses_Gradient_float64_Case1 = formulas::primitives_gap_losses_Gradient_Form5;
 using primitives_gap_losses_Gradient_float64_Case2 = formulas::primitives_gap_losses_Gradient_Form6;
 using primitives_gap_losses_Gradient_float64 = formulas::primitives_gap_losses_Gradient_Form4;
+
+using primitives_gap_total_Gradient_float32_Case1 = formulas::primitives_gap_total_Gradient_Form2;
+using primitives_gap_total_Gradient_float32_Case2 = formulas::primitives_gap_total_Gradient_Form3;
+using primitives_gap_total_Gradient_float32 = formulas::primitives_gap_total_Gradient_Form1;
+using primitives_gap_total_Gradient_float64_Case1 = formulas::primitives_gap_total_Gradient_Form5;
+using primitives_gap_total_Gradient_float64_Case2 = formulas::primitives_gap_total_Gradient_Form6;
+using primitives_gap_total_Gradient_float64 = formulas::primitives_gap_total_Gradient_Form4;
 
 using primitives_class_losses_Gradient_float32 = formulas::primitives_class_losses_Gradient_<float>;
 using primitives_class_losses_Gradient_float64 = formulas::primitives_class_losses_Gradient_<double>;

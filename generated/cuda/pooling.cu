@@ -173,7 +173,6 @@ struct primitives_window_means_Loops_Form2 {
 // row[j, b] = j * sh + b * dh - ph
 // column[k, c] = k * sw + c * dw - pw
 // tap[i, j, k, a, b, c] = x[plane[i, a], row[j, b], column[k, c]]
-// largest: [depth, height, width]
 // largest[i, j, k] = max(
 //     (
 //         tap[i, j, k, a, b, c]
@@ -186,16 +185,15 @@ struct primitives_window_means_Loops_Form2 {
 // position[i, j, k] = min(
 //     (
 //         int64((plane[i, a] * H + row[j, b]) * W + column[k, c])
-//         if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
-//         else D * H * W
 //         for a in range(kd) if 0 <= plane[i, a] < D
 //         for b in range(kh) if 0 <= row[j, b] < H
 //         for c in range(kw) if 0 <= column[k, c] < W
+//         if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
 //     ),
 //     initial=D * H * W,
 // )
 template <class T>
-struct primitives_window_argmax_Loops_ {
+struct primitives_window_peaks_Loops_ {
   static constexpr int kPartCount = 3;
   alignas(kValueBytes) int64_t depth;
   alignas(kValueBytes) int64_t height;
@@ -218,9 +216,9 @@ struct primitives_window_argmax_Loops_ {
 
   // Computes largest, position.
   OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
-    const auto position = tensor<0, int64_t, 3>(work);
-    const auto x = tensor<1, const T, 3>(work);
-    const auto largest = tensor<2, T, 3>(work);
+    const auto largest = tensor<0, T, 3>(work);
+    const auto position = tensor<1, int64_t, 3>(work);
+    const auto x = tensor<2, const T, 3>(work);
     double product = math::multiply(math::cast<double>(D_), math::cast<double>(H_));
     int64_t product2 = math::multiply(D_, H_);
     int64_t product3 = math::multiply(product2, W_);
@@ -259,7 +257,6 @@ struct primitives_window_argmax_Loops_ {
     }
     largest(i, j, k) = math::maximum(max, math::cast<T>(-math::infinity()));
     T largest_element = largest(i, j, k);
-    if (test) return {1};
     int64_t product6 = math::multiply(k, sw);
     int64_t min;
     min = math::cast<int64_t>(9223372036854775807);
@@ -286,30 +283,27 @@ struct primitives_window_argmax_Loops_ {
             c_span = where_not_negative(c_span, dw, k * sw - pw);
             c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
             for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+              bool test2;
               if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
-                int64_t chosen;
                 T x_element = x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw);
-                bool test2 = math::bitwise_invert(
-                    math::equal(
-                        x_element,
-                        largest_element)) & math::bitwise_invert(math::not_equal(x_element,
-                        x_element));
-                if (test2) {
-                  chosen = product3;
-                } else {
-                  int64_t product11 = math::multiply(c, dw);
-                  int64_t sum4 = math::add(product6, product11);
-                  int64_t difference4 = math::subtract(sum4, pw);
-                  int64_t sum5 = math::add(product10, difference4);
-                  chosen = sum5;
-                }
-                min = math::minimum(min, chosen);
+                bool test3 = math::equal(
+                    x_element, largest_element) | math::not_equal(x_element, x_element);
+                test2 = test3;
+              } else {
+                test2 = math::cast<bool>(false);
               }
+              int64_t product11 = math::multiply(c, dw);
+              int64_t sum4 = math::add(product6, product11);
+              int64_t difference4 = math::subtract(sum4, pw);
+              int64_t sum5 = math::add(product10, difference4);
+              int64_t chosen = math::where(test2, sum5, math::cast<int64_t>(9223372036854775807));
+              min = math::minimum(min, chosen);
             }
           }
         }
       }
     }
+    if (test) return {1};
     int64_t minimum = math::minimum(min, product3);
     position(i, j, k) = minimum;
     return {};
@@ -323,7 +317,7 @@ namespace opweave::kernels {
 using primitives_window_means_float32 = nests::primitives_window_means_Loops_Form1;
 using primitives_window_means_float64 = nests::primitives_window_means_Loops_Form2;
 
-using primitives_window_argmax_float32 = nests::primitives_window_argmax_Loops_<float>;
-using primitives_window_argmax_float64 = nests::primitives_window_argmax_Loops_<double>;
+using primitives_window_peaks_float32 = nests::primitives_window_peaks_Loops_<float>;
+using primitives_window_peaks_float64 = nests::primitives_window_peaks_Loops_<double>;
 
 }  // namespace opweave::kernels

@@ -227,7 +227,8 @@ struct nn_celu_Form2 {
 };
 
 // z = input * beta
-// where(z > threshold, input, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta)
+// tail = primitives.unit_log1p(exp(-abs(z)))
+// where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
 // For float16, bfloat16, float32.
 struct nn_softplus_Form1 {
   using Signature = float(float);
@@ -236,17 +237,32 @@ struct nn_softplus_Form1 {
   alignas(kValueBytes) double threshold;
 
   OPWEAVE_INLINE float map(float input) const {
-    float converted = math::cast<float>(beta);
-    float z = math::multiply(input, converted);
+    float z = math::multiply(input, math::cast<float>(beta));
     float exp = math::exp(math::negative(math::abs(z)));
-    float sum = math::add(math::maximum(z, math::cast<float>(0)), math::log1p(exp));
-    return math::where(
-        math::less(math::cast<float>(threshold), z), input, math::divide(sum, converted));
+    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float z2 = math::multiply(s, s);
+    float high = math::fma(
+        math::fma(
+            math::fma(
+                math::cast<float>(0.13333333333333333), z2,
+                math::cast<float>(0.15384615384615385)),
+            z2, math::cast<float>(0.18181818181818182)),
+        z2, math::cast<float>(0.2222222222222222));
+    float series = math::fma(
+        math::fma(
+            math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
+        z2, math::cast<float>(0.6666666666666666));
+    float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
+    float product = math::multiply(
+        math::add(math::maximum(z, math::cast<float>(0)), tail),
+        math::cast<float>(math::divide(math::cast<double>(1), beta)));
+    return math::where(math::less(math::cast<float>(threshold), z), input, product);
   }
 };
 
 // z = input * beta
-// where(z > threshold, input, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta)
+// tail = primitives.unit_log1p(exp(-abs(z)))
+// where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
 // For float64.
 struct nn_softplus_Form2 {
   using Signature = double(double);
@@ -257,8 +273,11 @@ struct nn_softplus_Form2 {
   OPWEAVE_INLINE double map(double input) const {
     double z = math::multiply(input, beta);
     double exp = math::exp(math::negative(math::abs(z)));
-    double sum = math::add(math::maximum(z, math::cast<double>(0)), math::log1p(exp));
-    return math::where(math::less(threshold, z), input, math::divide(sum, beta));
+    double tail = math::log1p(exp);
+    double product = math::multiply(
+        math::add(math::maximum(z, math::cast<double>(0)), tail),
+        math::divide(math::cast<double>(1), beta));
+    return math::where(math::less(threshold, z), input, product);
   }
 };
 

@@ -24,25 +24,62 @@ struct primitives_binary_losses {
   }
 };
 
-// tail = log1p(exp(-abs(x)))
+// tail = primitives.unit_log1p(exp(-abs(x)))
 // of_one = target if pos_weight is None else target * pos_weight
 // shared = tail if pos_weight is None else tail * (1 - target + of_one)
 // fma(where(x < 0, -of_one, 1 - target), x, shared)
-template <class T>
-struct primitives_logit_losses {
-  using Signature = T(T, T, T);
+// For float32.
+struct primitives_logit_losses_Form1 {
+  using Signature = float(float, float, float);
   static constexpr bool kHasLongChain = true;
   alignas(kValueBytes) bool has_pos_weight;
 
-  OPWEAVE_INLINE T map(T x, T target, T pos_weight) const {
+  OPWEAVE_INLINE float map(float x, float target, float pos_weight) const {
     bool test = math::bitwise_invert(has_pos_weight);
-    T of_one = math::multiply(target, pos_weight);
-    T of_one2 = math::where(test, target, of_one);
-    T difference = math::subtract(math::cast<T>(1), target);
-    T chosen = math::where(math::less(x, math::cast<T>(0)), math::negative(of_one2), difference);
-    T exp = math::exp(math::negative(math::abs(x)));
-    T tail = math::log1p(exp);
-    T shared = math::where(test, tail, math::multiply(tail, math::add(difference, of_one2)));
+    float of_one = math::multiply(target, pos_weight);
+    float of_one2 = math::where(test, target, of_one);
+    float difference = math::subtract(math::cast<float>(1), target);
+    float chosen = math::where(
+        math::less(x, math::cast<float>(0)), math::negative(of_one2), difference);
+    float exp = math::exp(math::negative(math::abs(x)));
+    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float z = math::multiply(s, s);
+    float high = math::fma(
+        math::fma(
+            math::fma(
+                math::cast<float>(0.13333333333333333), z, math::cast<float>(0.15384615384615385)),
+            z, math::cast<float>(0.18181818181818182)),
+        z, math::cast<float>(0.2222222222222222));
+    float series = math::fma(
+        math::fma(
+            math::fma(high, z, math::cast<float>(0.2857142857142857)), z, math::cast<float>(0.4)),
+        z, math::cast<float>(0.6666666666666666));
+    float tail = math::fma(s, math::fma(z, series, math::negative(exp)), exp);
+    float shared = math::where(test, tail, math::multiply(tail, math::add(difference, of_one2)));
+    return math::fma(chosen, x, shared);
+  }
+};
+
+// tail = primitives.unit_log1p(exp(-abs(x)))
+// of_one = target if pos_weight is None else target * pos_weight
+// shared = tail if pos_weight is None else tail * (1 - target + of_one)
+// fma(where(x < 0, -of_one, 1 - target), x, shared)
+// For float64.
+struct primitives_logit_losses_Form2 {
+  using Signature = double(double, double, double);
+  static constexpr bool kHasLongChain = true;
+  alignas(kValueBytes) bool has_pos_weight;
+
+  OPWEAVE_INLINE double map(double x, double target, double pos_weight) const {
+    bool test = math::bitwise_invert(has_pos_weight);
+    double of_one = math::multiply(target, pos_weight);
+    double of_one2 = math::where(test, target, of_one);
+    double difference = math::subtract(math::cast<double>(1), target);
+    double chosen = math::where(
+        math::less(x, math::cast<double>(0)), math::negative(of_one2), difference);
+    double exp = math::exp(math::negative(math::abs(x)));
+    double tail = math::log1p(exp);
+    double shared = math::where(test, tail, math::multiply(tail, math::add(difference, of_one2)));
     return math::fma(chosen, x, shared);
   }
 };

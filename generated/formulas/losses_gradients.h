@@ -27,38 +27,96 @@ struct primitives_binary_losses_Gradient_ {
 };
 
 // The gradient of primitives.logit_losses.
-template <class T>
-struct primitives_logit_losses_Gradient_ {
-  using Signature = Tuple<T, T, T>(T, T, T, T);
+// For float32.
+struct primitives_logit_losses_Gradient_Form1 {
+  using Signature = Tuple<float, float, float>(float, float, float, float);
   static constexpr bool kHasLongChain = true;
   alignas(kValueBytes) bool has_pos_weight;
 
-  OPWEAVE_INLINE Tuple<T, T, T> map(T x, T target, T pos_weight, T grad) const {
-    bool test = math::equal(grad, math::cast<T>(0));
-    bool test2 = math::less(x, math::cast<T>(0));
+  OPWEAVE_INLINE Tuple<float, float, float> map(
+      float x, float target, float pos_weight, float grad) const {
+    bool test = math::equal(grad, math::cast<float>(0));
+    bool test2 = math::less(x, math::cast<float>(0));
     bool test3 = math::bitwise_invert(has_pos_weight);
-    T negated = math::negative(x);
-    T e = math::exp(math::where(test2, x, negated));
-    T lesser = math::divide(e, math::add(math::cast<T>(1), e));
-    T difference = math::subtract(math::cast<T>(1), target);
-    T of_one = math::multiply(target, pos_weight);
-    T of_one2 = math::where(test3, target, of_one);
-    T lesser2 = math::where(test3, lesser, math::multiply(lesser, math::add(difference, of_one2)));
-    T chosen = math::where(
+    float negated = math::negative(x);
+    float e = math::exp(math::where(test2, x, negated));
+    float lesser = math::divide(e, math::add(math::cast<float>(1), e));
+    float difference = math::subtract(math::cast<float>(1), target);
+    float of_one = math::multiply(target, pos_weight);
+    float of_one2 = math::where(test3, target, of_one);
+    float lesser2 = math::where(
+        test3, lesser, math::multiply(lesser, math::add(difference, of_one2)));
+    float chosen = math::where(
         test2, math::subtract(lesser2, of_one2), math::subtract(difference, lesser2));
-    T z = math::multiply(negated, math::cast<T>(1.0));
-    T exp = math::exp(math::negative(math::abs(z)));
-    T sum = math::add(math::maximum(z, math::cast<T>(0)), math::log1p(exp));
-    T of_one3 = math::where(
-        math::less(math::cast<T>(math::infinity()), z), negated,
-        math::divide(sum, math::cast<T>(1.0)));
-    T difference2 = math::subtract(
-        math::multiply(of_one3, math::subtract(pos_weight, math::cast<T>(1))), x);
-    T chosen2 = math::where(
-        test, math::cast<T>(0), math::multiply(grad, math::where(test3, negated, difference2)));
-    T chosen3 = math::where(
-        test, math::cast<T>(0), math::multiply(math::multiply(grad, target), of_one3));
-    return {math::where(test, math::cast<T>(0), math::multiply(grad, chosen)), chosen2, chosen3};
+    float z = math::multiply(negated, math::cast<float>(1.0));
+    float exp = math::exp(math::negative(math::abs(z)));
+    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float z2 = math::multiply(s, s);
+    float high = math::fma(
+        math::fma(
+            math::fma(
+                math::cast<float>(0.13333333333333333), z2,
+                math::cast<float>(0.15384615384615385)),
+            z2, math::cast<float>(0.18181818181818182)),
+        z2, math::cast<float>(0.2222222222222222));
+    float series = math::fma(
+        math::fma(
+            math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
+        z2, math::cast<float>(0.6666666666666666));
+    float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
+    float product = math::multiply(
+        math::add(math::maximum(z, math::cast<float>(0)), tail), math::cast<float>(1.0));
+    float of_one3 = math::where(
+        math::less(math::cast<float>(math::infinity()), z), negated, product);
+    float difference2 = math::subtract(
+        math::multiply(of_one3, math::subtract(pos_weight, math::cast<float>(1))), x);
+    float chosen2 = math::where(
+        test, math::cast<float>(0), math::multiply(grad, math::where(test3, negated, difference2)));
+    float chosen3 = math::where(
+        test, math::cast<float>(0), math::multiply(math::multiply(grad, target), of_one3));
+    return {
+        math::where(test, math::cast<float>(0), math::multiply(grad, chosen)), chosen2, chosen3};
+  }
+};
+
+// The gradient of primitives.logit_losses.
+// For float64.
+struct primitives_logit_losses_Gradient_Form2 {
+  using Signature = Tuple<double, double, double>(double, double, double, double);
+  static constexpr bool kHasLongChain = true;
+  alignas(kValueBytes) bool has_pos_weight;
+
+  OPWEAVE_INLINE Tuple<double, double, double> map(
+      double x, double target, double pos_weight, double grad) const {
+    bool test = math::equal(grad, math::cast<double>(0));
+    bool test2 = math::less(x, math::cast<double>(0));
+    bool test3 = math::bitwise_invert(has_pos_weight);
+    double negated = math::negative(x);
+    double e = math::exp(math::where(test2, x, negated));
+    double lesser = math::divide(e, math::add(math::cast<double>(1), e));
+    double difference = math::subtract(math::cast<double>(1), target);
+    double of_one = math::multiply(target, pos_weight);
+    double of_one2 = math::where(test3, target, of_one);
+    double lesser2 = math::where(
+        test3, lesser, math::multiply(lesser, math::add(difference, of_one2)));
+    double chosen = math::where(
+        test2, math::subtract(lesser2, of_one2), math::subtract(difference, lesser2));
+    double z = math::multiply(negated, math::cast<double>(1.0));
+    double exp = math::exp(math::negative(math::abs(z)));
+    double tail = math::log1p(exp);
+    double product = math::multiply(
+        math::add(math::maximum(z, math::cast<double>(0)), tail), math::cast<double>(1.0));
+    double of_one3 = math::where(
+        math::less(math::cast<double>(math::infinity()), z), negated, product);
+    double difference2 = math::subtract(
+        math::multiply(of_one3, math::subtract(pos_weight, math::cast<double>(1))), x);
+    double chosen2 = math::where(
+        test, math::cast<double>(0),
+        math::multiply(grad, math::where(test3, negated, difference2)));
+    double chosen3 = math::where(
+        test, math::cast<double>(0), math::multiply(math::multiply(grad, target), of_one3));
+    return {
+        math::where(test, math::cast<double>(0), math::multiply(grad, chosen)), chosen2, chosen3};
   }
 };
 

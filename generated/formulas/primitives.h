@@ -37,6 +37,43 @@ struct primitives_complex {
   OPWEAVE_INLINE U map(T re, T im) const { return math::complex(re, im); }
 };
 
+// # It is 2 atanh(s), whose series starts with 2 s = x - s x.
+// s = x / (2 + x)
+// z = s * s
+// high = fma(fma(fma(2 / 15, z, 2 / 13), z, 2 / 11), z, 2 / 9)
+// series = fma(fma(fma(high, z, 2 / 7), z, 2 / 5), z, 2 / 3)
+// fma(s, fma(z, series, -x), x)
+// For float16, bfloat16, float32.
+struct primitives_unit_log1p_Form1 {
+  using Signature = float(float);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE float map(float x) const {
+    float s = math::divide(x, math::add(math::cast<float>(2), x));
+    float z = math::multiply(s, s);
+    float high = math::fma(
+        math::fma(
+            math::fma(
+                math::cast<float>(0.13333333333333333), z, math::cast<float>(0.15384615384615385)),
+            z, math::cast<float>(0.18181818181818182)),
+        z, math::cast<float>(0.2222222222222222));
+    float series = math::fma(
+        math::fma(
+            math::fma(high, z, math::cast<float>(0.2857142857142857)), z, math::cast<float>(0.4)),
+        z, math::cast<float>(0.6666666666666666));
+    return math::fma(s, math::fma(z, series, math::negative(x)), x);
+  }
+};
+
+// log1p(x)
+// For float64.
+struct primitives_unit_log1p_Form2 {
+  using Signature = double(double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x) const { return math::log1p(x); }
+};
+
 // erfc(x)
 template <class T>
 struct primitives_erfc {

@@ -37,6 +37,19 @@ struct primitives_complex_Gradient_ {
   }
 };
 
+// The gradient of primitives.unit_log1p.
+template <class T>
+struct primitives_unit_log1p_Gradient_ {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::divide(grad, math::add(math::cast<T>(1), x)));
+  }
+};
+
 // The gradient of primitives.erfc.
 template <class T>
 struct primitives_erfc_Gradient_ {

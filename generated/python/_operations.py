@@ -3664,33 +3664,13 @@ def _compose_primitives_widened(_calls, x):
 
 
 def _compose_nn_mse_loss(_calls, input, target, reduction, weight):
-    _checked = _calls.checks_of("nn.mse_loss")
-    _checked.word("reduction", reduction, "none", "mean", "sum")
-    losses = _calls.call(
-        _ops["primitives.gap_losses"],
-        _calls.beside(_calls.call(_ops["primitives.widened"], input), input, target, weight),
-        target, 'square')
-    weighted = (
-        losses if (weight is None)
-        else _calls.beside(_calls.call(_ops["multiply"], losses, weight), input, target, weight))
     return _calls.call(
-        _ops["primitives.reduce_losses"], losses=weighted, like=_calls.as_array(input),
-        reduction=reduction, shares=weight)
+        _ops["primitives.gap_loss"], input, target, reduction, 'square', 1.0, weight, weight)
 
 
 def _compose_nn_l1_loss(_calls, input, target, reduction, weight):
-    _checked = _calls.checks_of("nn.l1_loss")
-    _checked.word("reduction", reduction, "none", "mean", "sum")
-    losses = _calls.call(
-        _ops["primitives.gap_losses"],
-        _calls.beside(_calls.call(_ops["primitives.widened"], input), input, target, weight),
-        target, 'smooth', 0.0)
-    weighted = (
-        losses if (weight is None)
-        else _calls.beside(_calls.call(_ops["multiply"], losses, weight), input, target, weight))
     return _calls.call(
-        _ops["primitives.reduce_losses"], losses=weighted, like=_calls.as_array(input),
-        reduction=reduction, shares=weight)
+        _ops["primitives.gap_loss"], input, target, reduction, 'smooth', 0.0, weight, weight)
 
 
 def _compose_nn_smooth_l1_loss(_calls, input, target, reduction, beta):
@@ -3699,13 +3679,7 @@ def _compose_nn_smooth_l1_loss(_calls, input, target, reduction, beta):
     input, target = _calls.typed(input, target)
     if not (beta >= 0):
         _checked.refuse("beta must be at least 0")
-    losses = _calls.call(
-        _ops["primitives.gap_losses"],
-        _calls.beside(_calls.call(_ops["primitives.widened"], input), input, target), target,
-        'smooth', beta)
-    return _calls.call(
-        _ops["primitives.reduce_losses"], losses=losses, like=_calls.as_array(input),
-        reduction=reduction)
+    return _calls.call(_ops["primitives.gap_loss"], input, target, reduction, 'smooth', beta)
 
 
 def _compose_nn_huber_loss(_calls, input, target, reduction, delta, weight):
@@ -3713,17 +3687,8 @@ def _compose_nn_huber_loss(_calls, input, target, reduction, delta, weight):
     _checked.word("reduction", reduction, "none", "mean", "sum")
     if not (delta > 0):
         _checked.refuse("delta must be positive")
-    losses = _calls.call(
-        _ops["primitives.gap_losses"],
-        _calls.beside(_calls.call(_ops["primitives.widened"], input), input, target, weight),
-        target, 'huber', delta)
     return _calls.call(
-        _ops["primitives.reduce_losses"],
-        losses=(
-            losses if (weight is None)
-            else _calls.beside(
-                _calls.call(_ops["multiply"], losses, weight), input, target, weight)),
-        like=_calls.as_array(input), reduction=reduction)
+        _ops["primitives.gap_loss"], input, target, reduction, 'huber', delta, weight)
 
 
 def _compose_nn_kl_div(_calls, input, target, reduction, log_target):
@@ -3955,6 +3920,41 @@ def _compose_nn_cosine_similarity(_calls, x1, x2, axis, eps):
         _ops["primitives.cosines"], rows,
         _calls.beside(_calls.call(_ops["primitives.widened"], x2), x1, x2), eps, axis=axis)
     return _calls.call(_ops["astype"], cosines, _calls.result_type(x1, x2), copy=False)
+
+
+def _compose_primitives_gap_loss(_calls, input, target, reduction, kind, width, weight, shares):
+    _checked = _calls.checks_of("primitives.gap_loss")
+    _checked.word("reduction", reduction, "none", "mean", "sum")
+    _checked.word("kind", kind, "square", "smooth", "huber")
+    x = _calls.beside(_calls.call(_ops["primitives.widened"], input), input, target, weight, shares)
+    is_fused = (
+        (reduction != 'none') and ((weight is None) and (_calls.shape(target) == _calls.shape(x))))
+    found = (
+        _calls.beside(
+            _calls.call(
+                _ops["primitives.gap_total"], x, target, (reduction == 'mean'), kind, width),
+            input, target, weight, shares)
+        if is_fused
+        else _calls.beside(
+            _calls.call(_ops["primitives.gap_losses"], x, target, kind, width), input, target,
+            weight, shares))
+    return (
+        _calls.beside(
+            _calls.call(
+                _ops["primitives.reduce_losses"],
+                losses=(
+                    found if (weight is None)
+                    else _calls.beside(
+                        _calls.call(_ops["multiply"], found, weight), input, target, weight,
+                        shares)),
+                like=_calls.as_array(input), reduction=reduction, shares=shares),
+            input, target, weight, shares)
+        if (not is_fused)
+        else (
+            found if _checked.same_dtype(_calls.dtype(found), _calls.dtype(input))
+            else _calls.beside(
+                _calls.call(_ops["astype"], found, _calls.dtype(input)), input, target, weight,
+                shares)))
 
 
 def _compose_primitives_overall(_calls, x, averages):
@@ -4833,8 +4833,8 @@ def _compose_nn_max_pool(_calls, input, kernel_size, stride, padding, dilation, 
         for i in _checked.range(3))
     if not (_checked.min((*counts, *n)) > 0):
         _checked.refuse("no window of ", kernel_size, " fits in shape ", _calls.shape(input))
-    found = _calls.call(
-        _ops["primitives.window_argmax"],
+    largest, found = _calls.call(
+        _ops["primitives.window_peaks"],
         _calls.call(
             _ops["primitives.widened"],
             _calls.beside(_calls.call(_ops["reshape"], input, shape=(*batch, *n)), input)),
@@ -4842,28 +4842,37 @@ def _compose_nn_max_pool(_calls, input, kernel_size, stride, padding, dilation, 
         _checked.items(k)[0], _checked.items(k)[1], _checked.items(k)[2], _checked.items(s)[0],
         _checked.items(s)[1], _checked.items(s)[2], _checked.items(p)[0], _checked.items(p)[1],
         _checked.items(p)[2], _checked.items(d)[0], _checked.items(d)[1], _checked.items(d)[2])
-    rows = _calls.beside(
-        _calls.call(_ops["reshape"], input, shape=(*batch, _checked.prod(n))), input)
-    ended = (
-        rows if (_checked.max(d) == 1)
-        else _calls.beside(
+    values = _calls.call(
+        _ops["astype"],
+        _calls.beside(
             _calls.call(
-                _ops["nn.pad"], input=rows, pad=(0, 1), mode='constant',
-                value=_checked.float_divide(-1.0, 0.0)),
-            input))
-    largest = _calls.beside(
-        _calls.call(
-            _ops["take_along_axis"], ended,
-            _calls.beside(
-                _calls.call(_ops["reshape"], found, shape=(*batch, _checked.prod(counts))), input)),
-        input)
-    values = _calls.beside(
-        _calls.call(
-            _ops["reshape"], largest,
-            shape=(*batch, *_checked.items(counts)[_checked.subtract(0, rank):])),
-        input)
+                _ops["reshape"], largest,
+                shape=(*batch, *_checked.items(counts)[_checked.subtract(0, rank):])),
+            input),
+        _calls.dtype(input), copy=False)
     indices = _calls.beside(_calls.call(_ops["reshape"], found, shape=_calls.shape(values)), input)
     return (values, indices)
+
+
+def _rule1_of_nn_max_pool(
+    _calls, input, kernel_size, stride, padding, dilation, ceil_mode, values, indices, grad_values,
+    grad_indices):
+    _checked = _calls.checks_of("nn.max_pool")
+    kernel_size = _checked.integers("kernel_size", kernel_size)
+    dilation = _checked.integers("dilation", dilation)
+    batch = _checked.items(_calls.shape(input))[:_checked.subtract(0, _checked.length(kernel_size))]
+    size = _checked.prod(_checked.items(_calls.shape(input))[_checked.length(batch):])
+    rows = (*batch, _checked.prod(_checked.items(_calls.shape(indices))[_checked.length(batch):]))
+    room = (size if (_checked.max(dilation) == 1) else _checked.add(size, 1))
+    nothing = _calls.call(
+        _ops["zeros"], shape=(room,), dtype=_calls.dtype(grad_values), device=_calls.device(input))
+    totals = _calls.call(
+        _ops["scatter_add"],
+        _calls.beside(_calls.call(_ops["broadcast_to"], nothing, shape=(*batch, room)), input),
+        _calls.beside(_calls.call(_ops["reshape"], indices, shape=rows), input),
+        _calls.beside(_calls.call(_ops["reshape"], grad_values, shape=rows), input))
+    return _calls.call(
+        _ops["reshape"], _checked.view(totals)[..., :size], shape=_calls.shape(input))
 
 
 def _compose_nn_avg_pool(
@@ -6045,6 +6054,10 @@ _abi.define(
     _ops["primitives.gap_losses"], kernels=[_ops["primitives.gap_losses_Gradient"]], cotangents=[0],
     outputs={"x": 0, "target": 1})
 _abi.define(
+    _ops["primitives.gap_total"], kernels=[_ops["primitives.gap_total_Gradient"]], cotangents=[0],
+    outputs={"x": 0, "target": 1})
+_abi.define(_ops["primitives.gap_loss"], composition=_compose_primitives_gap_loss)
+_abi.define(
     _ops["primitives.class_losses"], kernels=[_ops["primitives.class_losses_Gradient"]],
     cotangents=[0], outputs={"logits": 0})
 _abi.define(
@@ -6089,12 +6102,15 @@ _abi.define(
     _ops["primitives.convolve_filters"],
     rules={"x": _rule1_of_primitives_convolve_filters, "y": _rule2_of_primitives_convolve_filters},
     shape=_shape_of_primitives_convolve_filters)
-_abi.define(_ops["nn.max_pool"], composition=_compose_nn_max_pool)
+_abi.define(
+    _ops["nn.max_pool"], composition=_compose_nn_max_pool, rules={"input": _rule1_of_nn_max_pool},
+    rules_read_results=True)
 _abi.define(
     _ops["primitives.window_means"], kernels=[_ops["primitives.window_means_Gradient"]],
     cotangents=[0], outputs={"x": 0}, ranks={"x": (2, True)})
 _abi.define(_ops["nn.avg_pool"], composition=_compose_nn_avg_pool)
-_abi.define(_ops["primitives.window_argmax"], ranks={"x": (3, True)})
+_abi.define(
+    _ops["primitives.window_peaks"], obstacle="it has `gradient: none`", ranks={"x": (3, True)})
 _abi.define(
     _ops["nn.pad"], rules={"input": _rule1_of_nn_pad}, shape=_shape_of_nn_pad,
     batched=_batched_nn_pad)
@@ -6128,6 +6144,9 @@ _abi.define(
 _abi.define(
     _ops["primitives.complex"], kernels=[_ops["primitives.complex_Gradient"]], cotangents=[0],
     outputs={"re": 0, "im": 1})
+_abi.define(
+    _ops["primitives.unit_log1p"], kernels=[_ops["primitives.unit_log1p_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
 _abi.define(
     _ops["primitives.erfc"], kernels=[_ops["primitives.erfc_Gradient"]], cotangents=[0],
     outputs={"x": 0})

@@ -16,6 +16,8 @@ OPWEAVE_DECLARE_KERNELS(primitives_logit_losses)
 OPWEAVE_DECLARE_KERNELS(primitives_logit_losses_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_gap_losses)
 OPWEAVE_DECLARE_KERNELS(primitives_gap_losses_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_gap_total)
+OPWEAVE_DECLARE_KERNELS(primitives_gap_total_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_class_losses)
 OPWEAVE_DECLARE_KERNELS(primitives_class_losses_Gradient_)
 }  // namespace opweave
@@ -341,6 +343,69 @@ constexpr Op kOp_primitives_gap_losses_Gradient{
     .isa_count = std::size(kKernelsOf_primitives_gap_losses_Gradient),
     .kernel_count = 2,
     .cuda_source = "cuda/losses_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_gap_total[] = {
+    {"x", Type::operand}, {"target", Type::operand}, {"averages", Type::bool_},
+    {"kind", Type::literal, nullptr,
+     Traits{.has_later_type = true, .choices = "square smooth huber "}},
+    {"width", Type::float_, "1.0"}, {"axis", Type::axes, "None"}};
+constexpr const Kernel* kKernelsOf_primitives_gap_total[] = OPWEAVE_KERNEL_TABLES(
+    primitives_gap_total);
+constexpr Op kOp_primitives_gap_total{
+    .name = "primitives.gap_total",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_gap_total,
+    .parameter_count = 6,
+    .positional_only_count = 5,
+    .positional_count = 5,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_gap_total,
+    .isa_count = std::size(kKernelsOf_primitives_gap_total),
+    .kernel_count = 2,
+    .cuda_source = "cuda/losses.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_gap_total_Gradient[] = {
+    {"x", Type::operand}, {"target", Type::operand}, {"averages", Type::bool_},
+    {"kind", Type::literal, nullptr,
+     Traits{.has_later_type = true, .choices = "square smooth huber "}},
+    {"width", Type::float_, "1.0"}, {"axis", Type::axes, "None"},
+    {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_gap_total_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_gap_total_Gradient_);
+constexpr Op kOp_primitives_gap_total_Gradient{
+    .name = "primitives.gap_total_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_gap_total_Gradient,
+    .parameter_count = 7,
+    .positional_only_count = 0,
+    .positional_count = 7,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_gap_total_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_gap_total_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/losses_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_gap_loss[] = {
+    {"input", Type::operand}, {"target", Type::operand},
+    {"reduction", Type::literal, nullptr,
+     Traits{.has_later_type = true, .choices = "none mean sum "}},
+    {"kind", Type::literal, nullptr,
+     Traits{.has_later_type = true, .choices = "square smooth huber "}},
+    {"width", Type::float_}, {"weight", Type::operand, "None"}, {"shares", Type::operand, "None"}};
+constexpr Op kOp_primitives_gap_loss{
+    .name = "primitives.gap_loss",
+    .form = Form::composed,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_gap_loss,
+    .parameter_count = 7,
+    .positional_only_count = 7,
+    .positional_count = 7,
+    .output_count = 1,
 };
 
 constexpr Parameter kParametersOf_primitives_class_losses[] = {

@@ -10,7 +10,7 @@
 namespace opweave {
 OPWEAVE_DECLARE_KERNELS(primitives_window_means)
 OPWEAVE_DECLARE_KERNELS(primitives_window_means_Gradient_)
-OPWEAVE_DECLARE_KERNELS(primitives_window_argmax)
+OPWEAVE_DECLARE_KERNELS(primitives_window_peaks)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -30,9 +30,10 @@ constexpr Op kOp_nn_max_pool{
 };
 
 constexpr Parameter kParametersOf_primitives_window_means[] = {
-    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_},
-    {"kw", Type::int_}, {"sh", Type::int_}, {"sw", Type::int_}, {"ph", Type::int_},
-    {"pw", Type::int_}, {"counts_padding", Type::bool_}, {"divisor", Type::int_, "0"}};
+    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_, "2"},
+    {"kw", Type::int_, "2"}, {"sh", Type::int_, "2"}, {"sw", Type::int_, "2"},
+    {"ph", Type::int_, "0"}, {"pw", Type::int_, "0"}, {"counts_padding", Type::bool_, "True"},
+    {"divisor", Type::int_, "0"}};
 constexpr const Kernel* kKernelsOf_primitives_window_means[] = OPWEAVE_KERNEL_TABLES(
     primitives_window_means);
 constexpr Op kOp_primitives_window_means{
@@ -51,10 +52,10 @@ constexpr Op kOp_primitives_window_means{
 };
 
 constexpr Parameter kParametersOf_primitives_window_means_Gradient[] = {
-    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_},
-    {"kw", Type::int_}, {"sh", Type::int_}, {"sw", Type::int_}, {"ph", Type::int_},
-    {"pw", Type::int_}, {"counts_padding", Type::bool_}, {"divisor", Type::int_, "0"},
-    {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
+    {"x", Type::operand}, {"height", Type::int_}, {"width", Type::int_}, {"kh", Type::int_, "2"},
+    {"kw", Type::int_, "2"}, {"sh", Type::int_, "2"}, {"sw", Type::int_, "2"},
+    {"ph", Type::int_, "0"}, {"pw", Type::int_, "0"}, {"counts_padding", Type::bool_, "True"},
+    {"divisor", Type::int_, "0"}, {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
 constexpr const Kernel* kKernelsOf_primitives_window_means_Gradient[] = OPWEAVE_KERNEL_TABLES(
     primitives_window_means_Gradient_);
 constexpr Op kOp_primitives_window_means_Gradient{
@@ -87,24 +88,25 @@ constexpr Op kOp_nn_avg_pool{
     .output_count = 1,
 };
 
-constexpr Parameter kParametersOf_primitives_window_argmax[] = {
+constexpr Parameter kParametersOf_primitives_window_peaks[] = {
     {"x", Type::operand}, {"depth", Type::int_}, {"height", Type::int_}, {"width", Type::int_},
-    {"kd", Type::int_}, {"kh", Type::int_}, {"kw", Type::int_}, {"sd", Type::int_},
-    {"sh", Type::int_}, {"sw", Type::int_}, {"pd", Type::int_}, {"ph", Type::int_},
-    {"pw", Type::int_}, {"dd", Type::int_}, {"dh", Type::int_}, {"dw", Type::int_}};
-constexpr const Kernel* kKernelsOf_primitives_window_argmax[] = OPWEAVE_KERNEL_TABLES(
-    primitives_window_argmax);
-constexpr Op kOp_primitives_window_argmax{
-    .name = "primitives.window_argmax",
+    {"kd", Type::int_, "1"}, {"kh", Type::int_, "3"}, {"kw", Type::int_, "3"},
+    {"sd", Type::int_, "1"}, {"sh", Type::int_, "2"}, {"sw", Type::int_, "2"},
+    {"pd", Type::int_, "0"}, {"ph", Type::int_, "0"}, {"pw", Type::int_, "0"},
+    {"dd", Type::int_, "1"}, {"dh", Type::int_, "1"}, {"dw", Type::int_, "1"}};
+constexpr const Kernel* kKernelsOf_primitives_window_peaks[] = OPWEAVE_KERNEL_TABLES(
+    primitives_window_peaks);
+constexpr Op kOp_primitives_window_peaks{
+    .name = "primitives.window_peaks",
     .form = Form::formula,
     .dtypes = {DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_window_argmax,
+    .parameters = kParametersOf_primitives_window_peaks,
     .parameter_count = 16,
     .positional_only_count = 16,
     .positional_count = 16,
-    .output_count = 1,
-    .kernels = kKernelsOf_primitives_window_argmax,
-    .isa_count = std::size(kKernelsOf_primitives_window_argmax),
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_window_peaks,
+    .isa_count = std::size(kKernelsOf_primitives_window_peaks),
     .kernel_count = 2,
     .cuda_source = "cuda/pooling.cu",
 };

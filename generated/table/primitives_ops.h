@@ -15,6 +15,8 @@ OPWEAVE_DECLARE_KERNELS(primitives_binade_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
 OPWEAVE_DECLARE_KERNELS(primitives_complex_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p)
+OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
@@ -157,6 +159,43 @@ constexpr Op kOp_primitives_complex_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_primitives_complex_Gradient,
     .isa_count = std::size(kKernelsOf_primitives_complex_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_unit_log1p[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_primitives_unit_log1p[] = OPWEAVE_KERNEL_TABLES(
+    primitives_unit_log1p);
+constexpr Op kOp_primitives_unit_log1p{
+    .name = "primitives.unit_log1p",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_unit_log1p,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_unit_log1p,
+    .isa_count = std::size(kKernelsOf_primitives_unit_log1p),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_unit_log1p_Gradient[] = {
+    {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_unit_log1p_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_unit_log1p_Gradient_);
+constexpr Op kOp_primitives_unit_log1p_Gradient{
+    .name = "primitives.unit_log1p_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_unit_log1p_Gradient,
+    .parameter_count = 2,
+    .positional_only_count = 0,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_unit_log1p_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_unit_log1p_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives_gradients.cu",
 };

@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 439> kOps = {
+  static constexpr std::array<Op, 444> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -417,6 +417,9 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_logit_losses_Gradient,
       records::kOp_primitives_gap_losses,
       records::kOp_primitives_gap_losses_Gradient,
+      records::kOp_primitives_gap_total,
+      records::kOp_primitives_gap_total_Gradient,
+      records::kOp_primitives_gap_loss,
       records::kOp_primitives_class_losses,
       records::kOp_primitives_class_losses_Gradient,
       records::kOp_primitives_overall,
@@ -441,7 +444,7 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_window_means,
       records::kOp_primitives_window_means_Gradient,
       records::kOp_nn_avg_pool,
-      records::kOp_primitives_window_argmax,
+      records::kOp_primitives_window_peaks,
       records::kOp_nn_pad,
       records::kOp_nn_unfold,
       records::kOp_nn_fold,
@@ -467,6 +470,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_multiply_high,
       records::kOp_primitives_complex,
       records::kOp_primitives_complex_Gradient,
+      records::kOp_primitives_unit_log1p,
+      records::kOp_primitives_unit_log1p_Gradient,
       records::kOp_primitives_erfc,
       records::kOp_primitives_erfc_Gradient,
       records::kOp_primitives_ndtr,

@@ -403,6 +403,64 @@ def test_primitives_gap_losses_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.gap_total"].dtypes)
+def test_primitives_gap_total_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.gap_total"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_gap_total_refuses(dtype):
+    checks.refuses(OPS["primitives.gap_total"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_gap_total_gradient(target):
+    checks.gradient_is_right(OPS["primitives.gap_total"], target)
+
+
+def test_primitives_gap_total_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.gap_total"], "cpu")
+
+
+def test_primitives_gap_total_is_documented():
+    checks.has_signature(
+        OPS["primitives.gap_total"],
+        "(x, target, averages, kind, width=1.0, /, *, axis=None, out=None)")
+    checks.examples_run(OPS["primitives.gap_total"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.gap_loss"].dtypes)
+def test_primitives_gap_loss_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.gap_loss"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_gap_loss_refuses(dtype):
+    checks.refuses(OPS["primitives.gap_loss"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_gap_loss_gradient(target):
+    checks.gradient_is_right(OPS["primitives.gap_loss"], target)
+
+
+def test_primitives_gap_loss_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.gap_loss"], "cpu")
+
+
+def test_primitives_gap_loss_is_documented():
+    checks.has_signature(
+        OPS["primitives.gap_loss"],
+        "(input, target, reduction, kind, width, weight=None, shares=None, /, *, out=None)")
+    checks.examples_run(OPS["primitives.gap_loss"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.class_losses"].dtypes)
 def test_primitives_class_losses_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.class_losses"], dtype, target)

@@ -60,7 +60,8 @@ def test_primitives_window_means_higher_derivatives():
 def test_primitives_window_means_is_documented():
     checks.has_signature(
         OPS["primitives.window_means"],
-        "(x, height, width, kh, kw, sh, sw, ph, pw, counts_padding, divisor=0, /, *, out=None)")
+        "(x, height, width, kh=2, kw=2, sh=2, sw=2, ph=0, pw=0, counts_padding=True, divisor=0, "
+        "/, *, out=None)")
     checks.examples_run(OPS["primitives.window_means"], opweave)
 
 
@@ -95,20 +96,21 @@ def test_nn_avg_pool_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-@pytest.mark.parametrize("dtype", OPS["primitives.window_argmax"].dtypes)
-def test_primitives_window_argmax_matches_reference(dtype, target):
-    checks.matches_reference(OPS["primitives.window_argmax"], dtype, target)
+@pytest.mark.parametrize("dtype", OPS["primitives.window_peaks"].dtypes)
+def test_primitives_window_peaks_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.window_peaks"], dtype, target)
 
 
 @pytest.mark.parametrize("dtype", [
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
     "bfloat16", "complex64", "complex128"])
-def test_primitives_window_argmax_refuses(dtype):
-    checks.refuses(OPS["primitives.window_argmax"], dtype)
+def test_primitives_window_peaks_refuses(dtype):
+    checks.refuses(OPS["primitives.window_peaks"], dtype)
 
 
-def test_primitives_window_argmax_is_documented():
+def test_primitives_window_peaks_is_documented():
     checks.has_signature(
-        OPS["primitives.window_argmax"],
-        "(x, depth, height, width, kd, kh, kw, sd, sh, sw, pd, ph, pw, dd, dh, dw, /, *, out=None)")
-    checks.examples_run(OPS["primitives.window_argmax"], opweave)
+        OPS["primitives.window_peaks"],
+        "(x, depth, height, width, kd=1, kh=3, kw=3, sd=1, sh=2, sw=2, pd=0, ph=0, pw=0, dd=1, "
+        "dh=1, dw=1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.window_peaks"], opweave)

@@ -106,6 +106,33 @@ def test_primitives_complex_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.unit_log1p"].dtypes)
+def test_primitives_unit_log1p_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.unit_log1p"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_unit_log1p_refuses(dtype):
+    checks.refuses(OPS["primitives.unit_log1p"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_unit_log1p_gradient(target):
+    checks.gradient_is_right(OPS["primitives.unit_log1p"], target)
+
+
+def test_primitives_unit_log1p_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.unit_log1p"], "cpu")
+
+
+def test_primitives_unit_log1p_is_documented():
+    checks.has_signature(OPS["primitives.unit_log1p"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["primitives.unit_log1p"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.erfc"].dtypes)
 def test_primitives_erfc_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.erfc"], dtype, target)

@@ -13,7 +13,7 @@ from ..costs import is_costly
 from .access import Access, access_in, access_of
 from .instructions import VECTOR
 from .limits import is_windowed
-from .read_forms import straightened, with_interior, with_literal_cases
+from .read_forms import straightened, with_interior, with_literal_cases, with_whole_windows
 
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
 
@@ -58,6 +58,7 @@ def choose_lanes(system: System) -> tuple[System, dict[Equation, Node]]:
     facts = Facts(system)
     pairs = [(simplify_equation(each, facts), lanes) for each, lanes in pairs]
     pairs = [(with_interior(facts, each, lanes), lanes) for each, lanes in pairs]
+    pairs = [(with_whole_windows(facts, each) if lanes else each, lanes) for each, lanes in pairs]
     lanes = {equation: counter for equation, counter in pairs if counter}
     return system.with_equations(each for each, _ in pairs), lanes
 

@@ -7,11 +7,12 @@ from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import all_of, simplest
-from ...ir.indexed.space import Space, tested_inputs, totals_in
+from ...ir.indexed.space import COMBINING, Space, tested_inputs, totals_in
 from .access import literal_slope, slope_of
 from .instructions import STRIP
 
 _STRIDES = (2, 1)
+_FEWEST_ENDS = 3  # With fewer tests, a second form saves too little.
 
 
 def straightened(facts: Facts, read: Node, lanes: Node) -> Node:
@@ -72,6 +73,33 @@ def with_interior(facts: Facts, equation: Equation, lanes: Node | None) -> Equat
     return replace(equation, value=space.where(usual, interior, edge))
 
 
+def with_whole_windows(facts: Facts, equation: Equation) -> Equation:
+    """With a case that has no tests, where a written-out total leaves out none of its terms."""
+    space = facts.space
+
+    def split(value: Node, known: Facts) -> Node:
+        if value.label == "where" and tested_inputs(value) and not space.free(value.inputs[0]):
+            test, *sides = value.inputs
+            cases = (known.assuming(test), known.assuming(test, outcome=False))
+            return space.where(test, *map(split, sides, cases))
+        nodes = walk([value], lambda node: node.action is Action.TOTAL)
+        filters = (node.inputs[0] for node in nodes if _is_filter(space, node))
+        tests = dict.fromkeys(test for each in filters for test in space.conjuncts(each))
+        ends = [test for test in tests if space.tests_positions(test) and test.label != "equal"]
+        if len(ends) < _FEWEST_ENDS:
+            return value
+        whole = all_of(known, ends)
+        return space.where(whole, simplest(value, known.assuming(whole)), value)
+
+    return replace(equation, value=split(equation.value, facts.of(equation)))
+
+
+def _is_filter(space: Space, node: Node) -> bool:
+    if node.label != "where" or not tested_inputs(node):
+        return False
+    return any(node.inputs[-1] is space.identity(kind, node.dtype) for kind in COMBINING)
+
+
 def _is_edge(space: Space, test: Node, counters: Sequence[Node]) -> bool:
     linear = space.positions.linear
     gaps = [
@@ -97,7 +125,11 @@ def with_literal_cases(
     defaults = {node: system.defaults[node] for node in ends if node in system.defaults}
     if defaults and not equation.update and max(defaults.values()) <= STRIP:
         own = {stride: system.defaults[stride]} if stride in system.defaults and stride else {}
-        likely.insert(0, defaults | own)
+        usual = [defaults | own]
+        if own and max(defaults.values()) > 2:  # The other window that is often strided.
+            pairs = {node: min(size, 2) for node, size in defaults.items()}
+            usual.append(pairs | dict.fromkeys(own, 2))
+        likely[:0] = usual
 
     def case(values: Mapping[Node, int]) -> tuple[Node, Equation]:
         literals = {node: space.integer(value) for node, value in values.items()}

@@ -26,6 +26,7 @@ from .instructions import (
     If,
     Instruction,
     Let,
+    Limits,
     Refuse,
     Reset,
     Store,
@@ -35,6 +36,8 @@ from .instructions import (
     everything_in,
     operands_of,
 )
+
+_SPLITS_OF_EDGE = 4
 
 
 def in_strips(space: Space, loop: For) -> For:
@@ -132,7 +135,7 @@ class _Strips:
                     done.append(replace(instruction, body=self.distribute(instruction.body)))
                 case If(_, limits, then, otherwise) if self._can_enter(instruction):
                     close()
-                    sides = self.distribute(then), self.distribute(otherwise)
+                    sides = self.distribute(then), self._other_lanes(otherwise, limits)
                     done.append(If(instruction.test, limits, *sides, splits_lanes=bool(limits)))
                 case Add(variable) if not self._varies(variable):
                     join(Collect(instruction))
@@ -141,6 +144,15 @@ class _Strips:
                     join(instruction)
         close()
         return done
+
+    def _other_lanes(self, block: Block, limits: Limits) -> Block:
+        """An edge has few lanes and many tests, each of which would start a loop of its own."""
+        inner = [*everything_in(block)]
+        splits = sum(isinstance(each, If) and bool(each.limits) for each in inner)
+        if not limits or splits < _SPLITS_OF_EDGE or not all(map(_is_straight, inner)):
+            return self.distribute(block)
+        self.loops.append(loop := EachLane(block, is_independent=False))
+        return [loop]
 
     def _is_respelled(self, node: Node) -> bool:
         if node.action is not Action.READ:
@@ -224,6 +236,11 @@ def can_repeat(instruction: Instruction) -> bool:
     if isinstance(instruction, Store):
         return not instruction.update
     return isinstance(instruction, Let | Declare | Assign | Reset | Collect)
+
+
+def _is_straight(instruction: Instruction) -> bool:
+    is_loop = isinstance(instruction, For) or repeats(instruction)
+    return not (is_loop or isinstance(instruction, Add) or _has_rare_inputs(instruction))
 
 
 def _has_rare_inputs(instruction: Instruction) -> bool:

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/sum_order.h"
 #include "math/indexing.h"
 
 namespace opweave::nests {
@@ -177,9 +178,11 @@ OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
 template <Float T>
 OPWEAVE_INLINE T float_sum(const T* terms, int64_t count) {
   using Eight [[gnu::vector_size(8 * sizeof(T))]] = T;
-  T total = 0;
-  int64_t done = 0;
-  if (count >= 8) {
+  constexpr int64_t kRound = cpu::kRoundBytes / sizeof(T), kStep = 4 * kRound;
+  const auto term = [&](int64_t i) OPWEAVE_LAMBDA { return terms[i]; };
+  int64_t done = count / kStep * kStep;
+  T total = done > 0 ? cpu::sum_of_chain<T>(term, 0, done / kRound) : 0;
+  if (count - done >= 8) {
     Eight even = {}, odd = {}, next;
     for (; done + 16 <= count; done += 16) {
       __builtin_memcpy(&next, terms + done, sizeof next);
@@ -195,7 +198,7 @@ OPWEAVE_INLINE T float_sum(const T* terms, int64_t count) {
     even += odd;
     const auto four = __builtin_shufflevector(even, even, 0, 1, 2, 3) +
                       __builtin_shufflevector(even, even, 4, 5, 6, 7);
-    total = (four[0] + four[2]) + (four[1] + four[3]);
+    total += (four[0] + four[2]) + (four[1] + four[3]);
   }
 #pragma GCC unroll 1
   for (; done < count; ++done) total += terms[done];
@@ -244,11 +247,11 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
 }
 
-template <int locality>
+// Only into the second cache, which can wait for more lines at once.
 OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
   constexpr int kCacheLine = 64;
   for (int64_t done = 0; done < count; done += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(first + done), 0, locality);
+    __builtin_prefetch(reinterpret_cast<const void*>(first + done), 0, 2);
   }
 }
 
@@ -256,8 +259,7 @@ OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
 template <class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes,
                              Positions... first) {
-  // Only into the second cache, which can wait for more lines at once.
-  prefetch_bytes<2>(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
+  prefetch_bytes(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
 }
 
 // As much as these lanes go through, for a later strip.
@@ -267,7 +269,7 @@ OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span
   constexpr int kBytesAhead = 4096;
   constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
   const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
-  if (bytes >= kLeastBytes) prefetch_bytes<3>(tensor.address_of(first...) + kBytesAhead, bytes);
+  if (bytes >= kLeastBytes) prefetch_bytes(tensor.address_of(first...) + kBytesAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.

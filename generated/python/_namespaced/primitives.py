@@ -3,11 +3,12 @@ from opweave import _core
 
 __all__ = [
     "sloped", "gated", "rescaled", "length", "unit_rows", "cosines", "widened", "binary_losses",
-    "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
-    "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
-    "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
-    "complex", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
-    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
+    "logit_losses", "gap_losses", "gap_total", "gap_loss", "class_losses", "overall",
+    "reduce_losses", "bounded", "pool_rows", "attend", "convolve", "convolve_transposed",
+    "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
+    "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc", "ndtr",
+    "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
+    "last_sources", "running_logaddexp", "sorted_rows"]
 
 sloped = _core.__dict__["primitives.sloped"]
 gated = _core.__dict__["primitives.gated"]
@@ -19,6 +20,8 @@ widened = _core.__dict__["primitives.widened"]
 binary_losses = _core.__dict__["primitives.binary_losses"]
 logit_losses = _core.__dict__["primitives.logit_losses"]
 gap_losses = _core.__dict__["primitives.gap_losses"]
+gap_total = _core.__dict__["primitives.gap_total"]
+gap_loss = _core.__dict__["primitives.gap_loss"]
 class_losses = _core.__dict__["primitives.class_losses"]
 overall = _core.__dict__["primitives.overall"]
 reduce_losses = _core.__dict__["primitives.reduce_losses"]
@@ -29,7 +32,7 @@ convolve = _core.__dict__["primitives.convolve"]
 convolve_transposed = _core.__dict__["primitives.convolve_transposed"]
 convolve_filters = _core.__dict__["primitives.convolve_filters"]
 window_means = _core.__dict__["primitives.window_means"]
-window_argmax = _core.__dict__["primitives.window_argmax"]
+window_peaks = _core.__dict__["primitives.window_peaks"]
 resample_along = _core.__dict__["primitives.resample_along"]
 resample = _core.__dict__["primitives.resample"]
 cubic_weight = _core.__dict__["primitives.cubic_weight"]
@@ -37,6 +40,7 @@ fma = _core.__dict__["primitives.fma"]
 binade = _core.__dict__["primitives.binade"]
 multiply_high = _core.__dict__["primitives.multiply_high"]
 complex = _core.__dict__["primitives.complex"]
+unit_log1p = _core.__dict__["primitives.unit_log1p"]
 erfc = _core.__dict__["primitives.erfc"]
 ndtr = _core.__dict__["primitives.ndtr"]
 polygamma = _core.__dict__["primitives.polygamma"]

@@ -11,11 +11,12 @@ from opweave._typing import (
 
 __all__ = [
     "sloped", "gated", "rescaled", "length", "unit_rows", "cosines", "widened", "binary_losses",
-    "logit_losses", "gap_losses", "class_losses", "overall", "reduce_losses", "bounded",
-    "pool_rows", "attend", "convolve", "convolve_transposed", "convolve_filters", "window_means",
-    "window_argmax", "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high",
-    "complex", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
-    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
+    "logit_losses", "gap_losses", "gap_total", "gap_loss", "class_losses", "overall",
+    "reduce_losses", "bounded", "pool_rows", "attend", "convolve", "convolve_transposed",
+    "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
+    "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc", "ndtr",
+    "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
+    "last_sources", "running_logaddexp", "sorted_rows"]
 
 _Array = TypeVar("_Array", bound=Array)
 
@@ -172,6 +173,44 @@ def gap_losses(
     out: _Array | None = None) -> _Array: ...
 
 @overload
+def gap_total(
+    x: OperandLike, target: OperandLike, averages: builtins.bool,
+    kind: Literal['square', 'smooth', 'huber'], width: builtins.float = 1.0, /, *,
+    axis: AxesLike = None, out: Tensor | None = None) -> Tensor:
+    """Return the mean or the sum of `primitives.gap_losses`, without storing those.
+
+    >>> primitives.gap_total(asarray([1.0, 5.0]), 0.0, False, "huber", 2.0)
+    Tensor(8.5, dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def gap_total(
+    x: _Array | OperandLike, target: _Array | OperandLike, averages: builtins.bool,
+    kind: Literal['square', 'smooth', 'huber'], width: builtins.float = 1.0, /, *,
+    axis: AxesLike = None, out: _Array | None = None) -> _Array: ...
+
+@overload
+def gap_loss(
+    input: OperandLike, target: OperandLike, reduction: Literal['none', 'mean', 'sum'],
+    kind: Literal['square', 'smooth', 'huber'], width: builtins.float,
+    weight: OperandLike | None = None, shares: OperandLike | None = None, /, *,
+    out: Tensor | None = None) -> Tensor:
+    """Return `nn.mse_loss`, `nn.smooth_l1_loss` or `nn.huber_loss`.
+
+    >>> primitives.gap_loss(asarray([1.0, 5.0]), zeros(2), "mean", "huber", 2.0)
+    Tensor(4.25, dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+@overload
+def gap_loss(
+    input: _Array | OperandLike, target: _Array | OperandLike,
+    reduction: Literal['none', 'mean', 'sum'], kind: Literal['square', 'smooth', 'huber'],
+    width: builtins.float, weight: _Array | OperandLike | None = None,
+    shares: _Array | OperandLike | None = None, /, *, out: _Array | None = None) -> _Array: ...
+
+@overload
 def class_losses(
     logits: OperandLike, target: OperandLike, axis: SupportsIndex | None = -1, /, *,
     out: Tensor | None = None) -> Tensor:
@@ -323,9 +362,9 @@ def convolve_filters(
 
 @overload
 def window_means(
-    x: OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex,
-    kw: SupportsIndex, sh: SupportsIndex, sw: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex,
-    counts_padding: builtins.bool, divisor: SupportsIndex = 0, /, *,
+    x: OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex = 2,
+    kw: SupportsIndex = 2, sh: SupportsIndex = 2, sw: SupportsIndex = 2, ph: SupportsIndex = 0,
+    pw: SupportsIndex = 0, counts_padding: builtins.bool = True, divisor: SupportsIndex = 0, /, *,
     out: Tensor | None = None) -> Tensor:
     """Take the mean of each window of an image, for `nn.avg_pool`.
 
@@ -336,33 +375,36 @@ def window_means(
     """
 @overload
 def window_means(
-    x: _Array | OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex,
-    kw: SupportsIndex, sh: SupportsIndex, sw: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex,
-    counts_padding: builtins.bool, divisor: SupportsIndex = 0, /, *,
+    x: _Array | OperandLike, height: SupportsIndex, width: SupportsIndex, kh: SupportsIndex = 2,
+    kw: SupportsIndex = 2, sh: SupportsIndex = 2, sw: SupportsIndex = 2, ph: SupportsIndex = 0,
+    pw: SupportsIndex = 0, counts_padding: builtins.bool = True, divisor: SupportsIndex = 0, /, *,
     out: _Array | None = None) -> _Array: ...
 
 @overload
-def window_argmax(
+def window_peaks(
     x: OperandLike, depth: SupportsIndex, height: SupportsIndex, width: SupportsIndex,
-    kd: SupportsIndex, kh: SupportsIndex, kw: SupportsIndex, sd: SupportsIndex, sh: SupportsIndex,
-    sw: SupportsIndex, pd: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex, dd: SupportsIndex,
-    dh: SupportsIndex, dw: SupportsIndex, /, *, out: Tensor | None = None) -> Tensor:
-    """Find the row-major position of each window's first largest element, for `nn.max_pool`.
+    kd: SupportsIndex = 1, kh: SupportsIndex = 3, kw: SupportsIndex = 3, sd: SupportsIndex = 1,
+    sh: SupportsIndex = 2, sw: SupportsIndex = 2, pd: SupportsIndex = 0, ph: SupportsIndex = 0,
+    pw: SupportsIndex = 0, dd: SupportsIndex = 1, dh: SupportsIndex = 1, dw: SupportsIndex = 1, /,
+    *, out: tuple[Tensor | None, Tensor | None] | None = None) -> builtins.tuple[Tensor, Tensor]:
+    """Find each window's first largest element and its row-major position, for `nn.max_pool`.
 
-    A window with no element gives the size of the volume.
+    A window with no element gives `-inf` and the size of the volume.
 
     >>> x = asarray([[[1.0, 5.0, 4.0, 2.0]]])
-    >>> primitives.window_argmax(x, 1, 1, 2, 1, 1, 2, 1, 1, 2, 0, 0, 0, 1, 1, 1)
-    Tensor([[[1, 2]]], dtype=int64)
+    >>> primitives.window_peaks(x, 1, 1, 2, 1, 1, 2)
+    (Tensor([[[5., 4.]]], dtype=float64), Tensor([[[1, 2]]], dtype=int64))
 
     Dtypes: float32, float64.
     """
 @overload
-def window_argmax(
+def window_peaks(
     x: _Array | OperandLike, depth: SupportsIndex, height: SupportsIndex, width: SupportsIndex,
-    kd: SupportsIndex, kh: SupportsIndex, kw: SupportsIndex, sd: SupportsIndex, sh: SupportsIndex,
-    sw: SupportsIndex, pd: SupportsIndex, ph: SupportsIndex, pw: SupportsIndex, dd: SupportsIndex,
-    dh: SupportsIndex, dw: SupportsIndex, /, *, out: _Array | None = None) -> _Array: ...
+    kd: SupportsIndex = 1, kh: SupportsIndex = 3, kw: SupportsIndex = 3, sd: SupportsIndex = 1,
+    sh: SupportsIndex = 2, sw: SupportsIndex = 2, pd: SupportsIndex = 0, ph: SupportsIndex = 0,
+    pw: SupportsIndex = 0, dd: SupportsIndex = 1, dh: SupportsIndex = 1, dw: SupportsIndex = 1, /,
+    *,
+    out: tuple[_Array | None, _Array | None] | None = None) -> builtins.tuple[_Array, _Array]: ...
 
 @overload
 def resample_along(
@@ -464,6 +506,18 @@ def complex(re: OperandLike, im: OperandLike, /, *, out: Tensor | None = None) -
 def complex(
     re: _Array | OperandLike, im: _Array | OperandLike, /, *,
     out: _Array | None = None) -> _Array: ...
+
+@overload
+def unit_log1p(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
+
+    >>> primitives.unit_log1p(asarray([0.0, 1.0]))
+    Tensor([0.        , 0.69314718], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+@overload
+def unit_log1p(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
 @overload
 def erfc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:

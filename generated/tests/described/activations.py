@@ -307,7 +307,8 @@ where(input > 0, input, alpha * expm1(input / alpha))
         formula=by_dtype({
             "floats": """
 z = input * beta
-where(z > threshold, input, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta)
+tail = primitives.unit_log1p(exp(-abs(z)))
+where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
 """,
         }),
         rules={"input": "where(input * beta > threshold, grad, grad * sigmoid(input * beta))"},

@@ -14,11 +14,7 @@ OPS = [
             "input": "operand", "target": "operand", "reduction": "Literal['none', 'mean', 'sum']",
             "weight": "operand"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
-        compose="""
-losses = primitives.gap_losses(primitives.widened(input), target, 'square')
-weighted = losses if weight is None else losses * weight
-primitives.reduce_losses(weighted, input, reduction, weight)
-""",
+        compose="primitives.gap_loss(input, target, reduction, 'square', 1.0, weight, weight)",
         namespace="nn",
         samples=[
             lambda input, target: (
@@ -46,11 +42,7 @@ primitives.reduce_losses(weighted, input, reduction, weight)
             "input": "operand", "target": "operand", "reduction": "Literal['none', 'mean', 'sum']",
             "weight": "operand"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
-        compose="""
-losses = primitives.gap_losses(primitives.widened(input), target, 'smooth', 0.0)
-weighted = losses if weight is None else losses * weight
-primitives.reduce_losses(weighted, input, reduction, weight)
-""",
+        compose="primitives.gap_loss(input, target, reduction, 'smooth', 0.0, weight, weight)",
         namespace="nn",
         samples=[
             lambda input, target: (
@@ -80,8 +72,7 @@ primitives.reduce_losses(weighted, input, reduction, weight)
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
 assert beta >= 0, "beta must be at least 0"
-losses = primitives.gap_losses(primitives.widened(input), target, 'smooth', beta)
-primitives.reduce_losses(losses, input, reduction)
+primitives.gap_loss(input, target, reduction, 'smooth', beta)
 """,
         namespace="nn",
         samples=[
@@ -109,8 +100,7 @@ primitives.reduce_losses(losses, input, reduction)
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
 assert delta > 0, "delta must be positive"
-losses = primitives.gap_losses(primitives.widened(input), target, 'huber', delta)
-primitives.reduce_losses(losses if weight is None else losses * weight, input, reduction)
+primitives.gap_loss(input, target, reduction, 'huber', delta, weight)
 """,
         namespace="nn",
         samples=[
@@ -454,7 +444,7 @@ share = clip(target, 0, 1)
         dtypes=["float32", "float64"],
         formula=by_dtype({
             "float32 float64": """
-tail = log1p(exp(-abs(x)))
+tail = primitives.unit_log1p(exp(-abs(x)))
 of_one = target if pos_weight is None else target * pos_weight
 shared = tail if pos_weight is None else tail * (1 - target + of_one)
 fma(where(x < 0, -of_one, 1 - target), x, shared)
@@ -519,6 +509,66 @@ gap * gap if kind == 'square' else smooth if kind == 'smooth' else huber
         gradient_tolerance=by_dtype({
             "float32": Bound(ulp=16, absolute=1e-37),
             "float64": Bound(ulp=16, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.primitives.gap_total,
+        reference=None,
+        parameters={
+            "x": "operand", "target": "operand", "averages": "bool",
+            "kind": "Literal['square', 'smooth', 'huber']", "width": "float", "axis": "Axes"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({
+            "float32 float64": """
+losses = primitives.gap_losses(x, target, kind, width)
+mean(losses) if averages else sum(losses)
+""",
+        }),
+        namespace="primitives",
+        form="rows",
+        samples=[
+            lambda x, target: {"averages": True, "kind": 'square', "width": 1.0},
+            lambda x, target: {"averages": False, "kind": 'smooth', "width": 2.0},
+            lambda x, target: {"averages": True, "kind": 'huber', "width": 0.5},
+        ],
+        tolerance=by_dtype({"float32 float64": Bound(ulp=16, absolute=1e-37)}),
+        gradient_tolerance=by_dtype({"float32 float64": Bound(ulp=64, absolute=4e-37)}),
+    ),
+    Op(
+        opweave.primitives.gap_loss,
+        reference=None,
+        parameters={
+            "input": "operand", "target": "operand", "reduction": "Literal['none', 'mean', 'sum']",
+            "kind": "Literal['square', 'smooth', 'huber']", "width": "float", "weight": "operand",
+            "shares": "operand"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        compose="""
+x = primitives.widened(input)
+is_fused = reduction != 'none' and weight is None and target.shape == x.shape
+found = (
+    primitives.gap_total(x, target, reduction == 'mean', kind, width) if is_fused
+    else primitives.gap_losses(x, target, kind, width)
+)
+(
+    primitives.reduce_losses(
+        found if weight is None else found * weight, input, reduction, shares
+    ) if not is_fused
+    else found if found.dtype == input.dtype else astype(found, input.dtype)
+)
+""",
+        namespace="primitives",
+        samples=[
+            lambda input, target: (
+                {"input": np.resize(input, 3), "target": np.resize(target, 3)[::-1], "reduction": 'sum', "kind": 'huber', "width": 0.5, "weight": None, "shares": None}
+            ),
+        ],
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32 float64": Bound(ulp=16, absolute=1e-37),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-37),
+            "float32 float64": Bound(ulp=64, absolute=4e-37),
         }),
     ),
     Op(

@@ -40,19 +40,31 @@ spans = [(k[i] - 1) * d[i] + 1 for i in range(3)]
 room = [n[i] + 2 * p[i] - spans[i] + (s[i] - 1 if ceil_mode else 0) for i in range(3)]
 counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
 assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
-found = primitives.window_argmax(
+largest, found = primitives.window_peaks(
     primitives.widened(reshape(input, batch + n)), counts[0], counts[1], counts[2],
     k[0], k[1], k[2], s[0], s[1], s[2], p[0], p[1], p[2], d[0], d[1], d[2],
 )
-rows = reshape(input, (*batch, prod(n)))
-# A dilated window may hold only padding, and then has the position after the last.
-ended = rows if max(d) == 1 else nn.pad(rows, (0, 1), 'constant', -inf)
-largest = take_along_axis(ended, reshape(found, (*batch, prod(counts))))
-values = reshape(largest, batch + counts[-rank:])
+values = astype(reshape(largest, batch + counts[-rank:]), input.dtype, copy=False)
 indices = reshape(found, values.shape)
 """,
+        rules={
+            "input": """
+batch = input.shape[: -len(kernel_size)]
+size = prod(input.shape[len(batch) :])
+rows = (*batch, prod(indices.shape[len(batch) :]))
+# A dilated window may hold only padding, and then has the position after the last.
+room = size if max(dilation) == 1 else size + 1
+nothing = zeros((room,), dtype=grad_values.dtype, device=input.device)
+totals = scatter_add(
+    broadcast_to(nothing, (*batch, room)), reshape(indices, rows),
+    reshape(grad_values, rows),
+)
+reshape(totals[..., :size], input.shape)
+""",
+        },
         outputs=["values", "indices"],
         namespace="nn",
+        vouches_for_gradient=True,
         samples=[
             lambda input: (
                 {"input": np.resize(input, (2, 4)), "kernel_size": (3,), "stride": (2,), "padding": (1,), "dilation": (1,)}
@@ -98,8 +110,9 @@ y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
         namespace="primitives",
         form="indexed",
         indexed_signature=(
-            "(x: [..., H, W], height: int, width: int, kh: int, kw: int, sh: int, sw: int, ph: "
-            "int, pw: int, counts_padding: bool, divisor: int = 0, /) -> y[..., height, width]"
+            "(x: [..., H, W], height: int, width: int, kh: int = 2, kw: int = 2, sh: int = 2, sw: "
+            "int = 2, ph: int = 0, pw: int = 0, counts_padding: bool = True, divisor: int = 0, /) "
+            "-> y[..., height, width]"
         ),
         samples=[
             lambda x: (
@@ -108,6 +121,7 @@ y[j, k] = total[j, k] / (rows[j] * columns[k] if divisor == 0 else divisor)
             lambda x: (
                 {"height": 1, "width": 1, "kh": 2, "kw": 3, "sh": 1, "sw": 1, "ph": 1, "pw": 1, "counts_padding": True, "divisor": 0}
             ),
+            lambda x: {"height": 2, "width": 18, "ph": 1, "pw": 1, "counts_padding": False},
         ],
         tolerance=by_dtype({
             "float32": Bound(relative=4e-05, reason="for some hundred terms"),
@@ -185,7 +199,7 @@ shaped if shaped.dtype == input.dtype else astype(shaped, input.dtype)
         }),
     ),
     Op(
-        opweave.primitives.window_argmax,
+        opweave.primitives.window_peaks,
         reference=None,
         parameters={
             "x": "operand", "depth": "int", "height": "int", "width": "int", "kd": "int",
@@ -198,7 +212,6 @@ plane[i, a] = i * sd + a * dd - pd
 row[j, b] = j * sh + b * dh - ph
 column[k, c] = k * sw + c * dw - pw
 tap[i, j, k, a, b, c] = x[plane[i, a], row[j, b], column[k, c]]
-largest: [depth, height, width]
 largest[i, j, k] = max(
     (
         tap[i, j, k, a, b, c]
@@ -211,28 +224,29 @@ largest[i, j, k] = max(
 position[i, j, k] = min(
     (
         int64((plane[i, a] * H + row[j, b]) * W + column[k, c])
-        if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
-        else D * H * W
         for a in range(kd) if 0 <= plane[i, a] < D
         for b in range(kh) if 0 <= row[j, b] < H
         for c in range(kw) if 0 <= column[k, c] < W
+        if tap[i, j, k, a, b, c] == largest[i, j, k] or isnan(tap[i, j, k, a, b, c])
     ),
     initial=D * H * W,
 )
 """,
         }),
-        outputs=["position"],
+        outputs=["largest", "position"],
         namespace="primitives",
         form="indexed",
         indexed_signature=(
-            "(x: [..., D, H, W], depth: int, height: int, width: int, kd: int, kh: int, kw: int, "
-            "sd: int, sh: int, sw: int, pd: int, ph: int, pw: int, dd: int, dh: int, dw: int, /) "
-            "-> position[..., depth, height, width]"
+            "(x: [..., D, H, W], depth: int, height: int, width: int, kd: int = 1, kh: int = 3, "
+            "kw: int = 3, sd: int = 1, sh: int = 2, sw: int = 2, pd: int = 0, ph: int = 0, pw: "
+            "int = 0, dd: int = 1, dh: int = 1, dw: int = 1, /) -> (largest[..., depth, height, "
+            "width], position[..., depth, height, width])"
         ),
         samples=[
             lambda x: (
                 {"depth": 1, "height": 2, "width": 18, "kd": 1, "kh": 2, "kw": 2, "sd": 1, "sh": 2, "sw": 2, "pd": 0, "ph": 1, "pw": 1, "dd": 1, "dh": 1, "dw": 2}
             ),
+            lambda x: {"depth": 1, "height": 3, "width": 18, "ph": 1, "pw": 1},
         ],
     ),
 ]
