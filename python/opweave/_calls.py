@@ -53,6 +53,14 @@ class Calls:
     def view(self, array: Any, key: Key) -> Any:
         return array[key]
 
+    def added_to_views(self, total: Any, keys: Sequence[Key], parts: Sequence[Any]) -> Any:
+        """`total`, with each part added in place. None for arrays that cannot be written to."""
+        if not all(isinstance(part, _core.Tensor) for part in parts):
+            return None
+        for key, part in zip(keys, parts, strict=True):
+            total[key] += part
+        return total
+
     # An operand may be a number.
 
     def shape(self, operand: Any) -> tuple[int, ...]:

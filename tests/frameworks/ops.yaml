@@ -194,3 +194,15 @@ ops:
     dtypes: [float32]
     formula: x + uniform(seed)
     doc: It draws.
+
+  squared_halves:
+    signature: "(x)"
+    dtypes: [float64]
+    compose: square(flip(x[:, 1:]) * matrix_transpose(exp(matrix_transpose(x + 1))[1:]))
+    doc: Its gradient reads views of its argument and of its own tensors, forwards and backwards.
+
+  flat_halve:
+    signature: "(x)"
+    dtypes: [float64]
+    compose: reshape(halve(x), (-1,))
+    doc: Its gradient reads a tensor of which its result is a view.

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from .._calls import Calls
 from .._checked import Key
-from .._core import Tensor
 from .._dtypes import int64
 from .._operation import DType, builtins
 from .._row_rule import broadcast_shapes
@@ -83,15 +82,13 @@ def fitted(calls: Calls, gradient: Any, argument: Any) -> Any:
 
 def total_of(calls: Calls, like: Any, placed: Sequence[Placed]) -> Any:
     """All at once, or a loop over the rows of a tensor would take quadratic time."""
-    total = zeros_like(calls, like)
-    if all(isinstance(each.part, Tensor) for each in placed):
-        for key, part in placed:
-            total[key] += part
-        return total
+    total, (keys, parts) = zeros_like(calls, like), zip(*placed, strict=True)
+    if (written := calls.added_to_views(total, keys, parts)) is not None:
+        return written
     shape = calls.shape(like)
     grid = positions_in(calls, shape, calls.device(like))
-    positions = _joined(calls, [calls.view(grid, each.key) for each in placed])
-    terms = _joined(calls, [each.part for each in placed])
+    positions = _joined(calls, [calls.view(grid, key) for key in keys])
+    terms = _joined(calls, list(parts))
     flat = reshaped(calls, total, [calls.size(like)])
     return reshaped(calls, call(calls, "index_add", flat, positions, terms), shape)
 

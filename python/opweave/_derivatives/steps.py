@@ -71,7 +71,7 @@ class OpStep(Step):
         self._check(calls, inputs, wanted)
         if op.gradient.kernels:
             return calls.gradients(op, inputs, cotangents, wanted)
-        if op.gradient.recomputes:
+        if op.gradient.recomputes or is_transparent(op):
             return calls.vjp(partial(self._call_by_call, calls), inputs, wanted)[1](cotangents)
         gradients = [None] * len(inputs)
         for number, value in self._by_rules(calls, inputs, outputs, cotangents, wanted):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._calls import Calls
+from .._checked import Key
 from .._operation import DType
 from .arrays import Placed, added, call, is_inexact, total_of
 
@@ -220,6 +221,9 @@ class Tracing(Calls):
 
     def known(self, array: Any) -> Any:
         return self.base.known(bare(array))
+
+    def added_to_views(self, total: Any, keys: Sequence[Key], parts: Values) -> Any:
+        return self.base.added_to_views(total, keys, parts)
 
     def number(self, value: Any, dtype: DType) -> Any:
         return self.base.number(value, dtype)

@@ -2,12 +2,13 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
+from ..._operation import Operation
 from . import batches
 from .modes import has_tangent, is_autograd_batch, is_tracked, is_transforming
 
@@ -66,6 +67,9 @@ class Node(ABC):
         """The outputs for a batch of examples, with the batch first."""
 
 
+NodeMaker = Callable[[Operation, Values], Node]  # Of an op and its arguments.
+
+
 def follow(node: Node, inputs: Values) -> Values:
     """The node's outputs, for whatever is following the inputs."""
     tensors = [inputs[place] for place in node.places]
@@ -85,6 +89,17 @@ def record(node: Node, inputs: Values) -> Values:
     apply = super(torch.autograd.Function, _function(node.name)).apply
     outputs: Values = apply(node, False, *map(inputs.__getitem__, node.places))
     return outputs
+
+
+def lean_function(
+    name: str, forward: Callable[..., Any], backward: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Applies a Function, without the layers that only choose among ways to write or call one."""
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    function: Any = type(name, (torch.autograd.Function,), methods)
+    function._backward_cls.apply = backward
+    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
+    return apply
 
 
 class _Function(torch.autograd.Function):

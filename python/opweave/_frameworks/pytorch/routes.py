@@ -15,7 +15,7 @@ from ..._calls import is_transparent, run_composition
 from ..._derivatives import Differentiating, GradientStep, OpStep
 from ..._operation import Operation, as_tuple
 from ..builds import announced
-from . import shortcut
+from . import planned
 from .arrays import TorchArrays
 from .autograd import Node, Values, follow, record
 from .batches import Axes, one_by_one
@@ -44,6 +44,8 @@ def call(op: Operation, arguments: Values) -> Any:
     if is_bare(flat):
         if not needs_gradient:
             return _run_in_memory(op, arguments)
+        if not op.is_formula and (results := planned.call(CallNode, op, arguments)) is not None:
+            return results
         if not is_transparent(op):
             results = record(CallNode(op, arguments, _run_in_memory), flat)
             return results if op.returns_tuple else results[0]
@@ -87,18 +89,13 @@ def _pull_back(
 
 
 def _pull_back_once(
-    op: Operation,
-    arguments: Values,
-    results: Values,
-    cotangents: Values,
-    wanted: Sequence[bool],
-    to_views: bool = False,
+    op: Operation, arguments: Values, results: Values, cotangents: Values, wanted: Sequence[bool]
 ) -> Values:
     """As one opaque call. The backward pass can be traced even if the forward pass was not."""
     if not is_plain_eager((*op.flattened(arguments), *cotangents)):
         return LIBRARY.pull_back(op, arguments, results, cotangents, wanted)
     with profiled(op.package, f"{op.name}_Gradient"):
-        return MEMORY.pull_back(op, arguments, results, cotangents, wanted, to_views)
+        return MEMORY.pull_back(op, arguments, results, cotangents, wanted)
 
 
 def _compose(op: Operation, arguments: Values) -> Any:
@@ -134,80 +131,17 @@ class _Composing(_TorchCalls):
     def __init__(self, home: torch.device) -> None:
         super().__init__(home)
         self.made: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()  # By id.
-        self.views: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()
-        # Views that PyTorch made, each with the tensor of which it has all the elements.
-        self.reshaped: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        if self.reshaped and len({*op.gradient.outputs.values()}) < len(op.gradient.outputs):
-            self._copy_gradients(arguments)  # Two of them are one tensor.
-        if (results := shortcut.call(CallNode, op, arguments)) is not None:
-            return self._noted(results)
-        flat = op.flattened(arguments)
-        if op.is_formula or op.seed_numbers or is_profiling() or not is_bare(flat):
-            return self._noted(call(op, arguments))
-        if is_tracked(flat):
-            check_attributes(op, arguments)
-            if is_transparent(op):
-                return run_composition(op, self, _with_our_attributes(op, arguments))
-            with torch.no_grad():
-                made: Values = as_tuple(MEMORY.run_to_views(op, arguments))
-            if _only_reshapes(op, flat, made):
-                return self._reshape(flat[0], made[0].shape)
-            made = record(_InnerNode(op, arguments, made, all(map(self._stays_inside, flat))), flat)
-        else:
-            made = as_tuple(MEMORY.run_to_views(op, arguments))
-        for result in made:
-            (self.views if result._is_view() else self.made)[id(result)] = result
-        return made if op.returns_tuple else made[0]
-
-    def _reshape(self, tensor: torch.Tensor, shape: torch.Size) -> torch.Tensor:
-        """PyTorch's own view costs no Python in the backward pass, and no copy at either end."""
-        view = tensor.view(shape)
-        self.reshaped[id(view)] = view, self._whole(tensor)
-        return view
-
-    def _copy_gradients(self, values: Values) -> None:
-        """Through PyTorch's view, a leaf would take a shared gradient for its own `.grad`."""
-        for value in values:
-            if id(value) in self.reshaped and not self._stays_inside(value):
-                value.register_hook(_copied)
-
-    def _whole(self, value: Any) -> Any:
-        return self.reshaped[id(value)][1] if id(value) in self.reshaped else value
-
-    def _stays_inside(self, value: Any) -> bool:
-        """Whether its gradient, if it has one, goes to another call of this composition."""
-        is_varied = isinstance(value, torch.Tensor) and value.requires_grad
-        whole = id(self._whole(value))
-        return not is_varied or whole in self.made or whole in self.views
-
-    def _noted(self, results: Any) -> Any:
-        for result in as_tuple(results):
-            self.made[id(result)] = result
+        results = call(op, arguments)
+        self.made |= {id(result): result for result in as_tuple(results)}
         return results
 
     def unshared(self, result: torch.Tensor) -> torch.Tensor:
         """An op's schema promises that no result shares memory with an argument or another."""
-        whole = self._whole(result)
-        if self.made.pop(id(whole), None) is whole:
+        if self.made.pop(id(result), None) is result:
             return result
-        self._copy_gradients([result])
         return result.clone(memory_format=torch.contiguous_format)
-
-
-def _copied(gradient: torch.Tensor | None) -> torch.Tensor | None:
-    return None if gradient is None else gradient.clone()
-
-
-def _only_reshapes(op: Operation, inputs: Values, results: Values) -> bool:
-    """Whether a differentiable native op has given back its first input, in another shape."""
-    if op.form != "native" or op.returns_tuple or not op.gradient.rules or is_tracked(inputs[1:]):
-        return False
-    before, after = inputs[0], results[0]
-    is_same_memory = before.data_ptr() == after.data_ptr() and before.numel() == after.numel() > 0
-    are_dense = before.is_contiguous() and after.is_contiguous()
-    return bool(is_same_memory and are_dense and before.dtype == after.dtype)
 
 
 class _StepNode(Node):
@@ -241,7 +175,6 @@ class _StepNode(Node):
 
 class CallNode(_StepNode):
     step: OpStep
-    gives_views = False
 
     def __init__(self, op: Operation, arguments: Values, runner: Runner = _run) -> None:
         super().__init__(op.flattened(_with_our_attributes(op, arguments)))
@@ -264,28 +197,10 @@ class CallNode(_StepNode):
         if is_tracked(values) if is_bare(values) else is_followed(values):
             return super().pull_back(inputs, outputs, cotangents, wanted)
         arguments = self.step.arguments(inputs)
-        return _pull_back_once(self.op, arguments, outputs, cotangents, wanted, self.gives_views)
+        return _pull_back_once(self.op, arguments, outputs, cotangents, wanted)
 
     def at_once(self, calls: _TorchCalls, inputs: Values, axes: Axes, size: Any) -> Values | None:
         return batched(calls, self.op, self.step.arguments(inputs), axes, size)
-
-
-class _InnerNode(CallNode):
-    """A plain eager call inside a composition, where a view need not be copied.
-
-    A gradient that leaves is no view, since autograd would take it for a `.grad` and add into it.
-    """
-
-    def __init__(
-        self, op: Operation, arguments: Values, results: Values, gives_views: bool
-    ) -> None:
-        super().__init__(op, arguments)
-        self.results, self.gives_views = results, gives_views
-
-    def run(self, inputs: Values) -> Values:
-        """It has been made already. The results will hold the node, so that must let go of them."""
-        results, self.results = self.results, ()
-        return results
 
 
 class _GradientNode(_StepNode):

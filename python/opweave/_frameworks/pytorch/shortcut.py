@@ -16,6 +16,7 @@ from ..._core import Tensor, _exported, _plain_torch_values, _split_imported
 from ..._gradients import pull_back_kernels
 from ..._operation import Operation, as_tuple
 from . import autograd
+from .autograd import NodeMaker
 from .gpu import from_tensor, visit
 from .modes import INTERCEPTORS, PLAIN_TYPES, is_profiling, is_transforming
 from .tensors import MEMORY
@@ -23,8 +24,6 @@ from .tensors import MEMORY
 _EXCHANGE_API = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 _OBSTACLES = (*INTERCEPTORS, is_transforming, is_profiling)
 _BACKWARD_OBSTACLES = (*_OBSTACLES, is_grad_enabled)
-
-NodeMaker = Callable[[Operation, autograd.Values], autograd.Node]
 
 
 def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
@@ -88,9 +87,4 @@ def _recorder(node_for: NodeMaker, op: Operation, gpu: int) -> Callable[..., Any
             return None, *_exported(gradients, _from_dlpack, from_tensor)
         return None, *autograd.pull_back(node_for(op, arguments), arguments, (), cotangents, wanted)
 
-    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    function: Any = type(op.name, (torch.autograd.Function,), methods)
-    # These skip layers that only choose among other ways to write or to call a Function.
-    function._backward_cls.apply = backward
-    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
-    return apply
+    return autograd.lean_function(op.name, forward, backward)

@@ -60,17 +60,6 @@ class Memory(Framework):
     def run(self, op: Operation, arguments: Sequence[Any]) -> Any:
         return gpu.as_guest(op.flattened(arguments), partial(super().run, op, arguments))
 
-    def run_to_views(self, op: Operation, arguments: Sequence[Any]) -> Any:
-        """As `run`, but a result in an argument's memory is PyTorch's own view of that."""
-        flat = op.flattened(arguments)
-
-        def work() -> Any:
-            given = self.imported(op, arguments)
-            results = self._exported(as_tuple(op.run(*given)), flat, op.flattened(given))
-            return tuple(results) if op.returns_tuple else results[0]
-
-        return gpu.as_guest(flat, work)
-
     def run_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         values = *op.flattened(arguments), *as_tuple(out)
         return gpu.as_guest(values, partial(super().run_into, op, arguments, out))
@@ -82,12 +71,8 @@ class Memory(Framework):
         results: Sequence[torch.Tensor],
         cotangents: Sequence[torch.Tensor | None],
         wanted: Sequence[bool],
-        to_views: bool = False,
     ) -> list[torch.Tensor | None]:
-        """Two gradients may be one tensor, and otherwise share memory with nothing.
-
-        With `to_views`, one may also be PyTorch's view of a cotangent, or repeat a single number.
-        """
+        """Two gradients may be one tensor, and otherwise share memory with nothing."""
 
         def work() -> list[torch.Tensor | None]:
             given = self.imported(op, arguments)
@@ -96,9 +81,7 @@ class Memory(Framework):
             step, calls = OpStep(op, given), Differentiating(Calls())
             gradients = list(step.pull_back(calls, inputs, outputs, seeds, wanted))
             taken = [*inputs, *outputs, *seeds]
-            if to_views and op.gradient.is_of_calls:
-                return self._exported(gradients, cotangents, seeds, taken)
-            for number, gradient in enumerate(gradients if op.gradient.is_of_calls else ()):
+            for number, gradient in enumerate(() if op.is_formula else gradients):
                 if gradient is not None:
                     taken.append(_core._unshared(gradient, taken))
                     gradients[number] = taken[-1]
@@ -108,31 +91,6 @@ class Memory(Framework):
             return [made.get(id(gradient)) for gradient in gradients]
 
         return gpu.as_guest((*op.flattened(arguments), *cotangents), work)
-
-    def _exported(
-        self,
-        tensors: Sequence[Tensor | None],
-        arrays: Sequence[Any],
-        imported: Sequence[Any],
-        others: Sequence[Any] = (),
-    ) -> list[Any]:
-        """Each is a view of one of `arrays`, or else apart from all that is named here."""
-        taken = [*imported, *others]
-        pairs = zip(arrays, imported, strict=True)
-        bases = [(a, own) for a, own in pairs if isinstance(a, torch.Tensor) and not is_lazy(a)]
-
-        def exported(tensor: Tensor) -> Any:
-            for array, base in bases:
-                if place := _core._place_within(tensor, base):
-                    offset = array.storage_offset() + place[0]
-                    return array.as_strided(tensor.shape, place[1], offset)
-            first = tensor[(slice(1),) * tensor.ndim] if tensor.size > 1 else tensor
-            is_repeated = first is not tensor and _core._place_within(tensor, first)
-            taken.append(_core._unshared(first if is_repeated else tensor, taken))
-            made = self.from_tensor(taken[-1])
-            return made.expand(tensor.shape) if is_repeated else made
-
-        return [None if tensor is None else exported(tensor) for tensor in tensors]
 
 
 def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:

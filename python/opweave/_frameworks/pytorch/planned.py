@@ -1,0 +1,132 @@
+"""A plain eager call of a composition or a native op, as one autograd node that runs a plan.
+
+Inside it a view is no copy, and a gradient that repeats one number takes no memory.
+"""
+
+import functools
+import pickle
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ... import _core
+from ..._calls import is_transparent
+from ..._core import Tensor
+from ..._operation import Operation
+from ..._plans import Plan, Slot, plan_of
+from . import autograd, gpu
+from .autograd import NodeMaker, Values
+from .modes import is_bare, profiled
+from .tensors import MEMORY, is_lazy, our_dtype
+
+_MOST_PLANS = 1024
+
+
+def call(node_for: NodeMaker, op: Operation, arguments: Values) -> Any:
+    """The results, or None if there can be no plan for this call."""
+    inputs = op.flattened(arguments)
+    tensors, others = [], list(inputs)
+    for place, value in enumerate(inputs):
+        if isinstance(value, torch.Tensor):
+            tensors.append((place, value.shape, value.dtype, value.device, value.requires_grad))
+            others[place] = None
+    try:
+        # Unlike a tuple, this tells 1 from True and 0.0 from -0.0, and copies a list.
+        attributes = pickle.dumps(op.regrouped(others, arguments) if op.list_numbers else others)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return None
+    if (found := _plan_for(op, tuple(tensors), attributes)) is None:
+        return None
+    with profiled(op.package, op.name):
+        results = _recorder(node_for, op)(found, *inputs)
+    return results if op.returns_tuple else results[0]
+
+
+@functools.lru_cache(_MOST_PLANS)
+def _plan_for(op: Operation, tensors: Values, attributes: bytes) -> tuple[Plan, Values] | None:
+    """With the arguments that it is for. A call that has none finds its error by itself."""
+    try:
+        like = MEMORY.imported(op, pickle.loads(attributes))
+        inputs = list(op.flattened(like))
+        varied = [False] * len(inputs)
+        for place, shape, dtype, device, varied[place] in tensors:
+            inputs[place] = Slot(tuple(shape), our_dtype(dtype), str(device), place)
+        arguments = op.regrouped(inputs, like)
+        plan = plan_of(op, arguments, varied)
+    except (ArithmeticError, LookupError, NotImplementedError, TypeError, ValueError):
+        return None
+    # Each of these has a graph of its own, which a backward pass from another leaves alone.
+    return None if is_transparent(op) and sum(plan.varying) > 1 else (plan, arguments)
+
+
+@functools.cache
+def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
+    def forward(ctx: Any, found: tuple[Plan, Values], *inputs: Any) -> Any:
+        plan, ctx.found = found[0], found
+        tensors = [value if isinstance(value, torch.Tensor) else None for value in inputs]
+        outputs, others = gpu.as_guest(inputs, functools.partial(_run_forward, plan, tensors))
+        ctx.to_save = (*tensors, *map(outputs.__getitem__, plan.kept_outputs), *others)
+        ctx.materialize_grads = False
+        if not all(plan.varying):
+            pairs = zip(outputs, plan.varying, strict=True)
+            ctx.mark_non_differentiable(*(output for output, varies in pairs if not varies))
+        return tuple(outputs)
+
+    def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
+        (plan, like), saved = ctx.found, ctx.saved_tensors
+        given = saved + cotangents
+        has_all = sum(cotangent is not None for cotangent in cotangents) == sum(plan.varying)
+        if has_all and not torch.is_grad_enabled() and is_bare(given):
+            with profiled(op.package, f"{op.name}_Gradient"):
+                return None, *gpu.as_guest(given, functools.partial(_run_backward, plan, given))
+        pairs = zip(op.flattened(like), saved, strict=False)
+        inputs = [value if tensor is None else tensor for value, tensor in pairs]
+        outputs = saved[len(inputs) :][: len(cotangents)] if op.reads_results else ()
+        node, wanted = node_for(op, op.regrouped(inputs, like)), ctx.needs_input_grad[1:]
+        return None, *autograd.pull_back(node, inputs, outputs, cotangents, wanted)
+
+    return autograd.lean_function(op.name, forward, backward)
+
+
+def _run_forward(plan: Plan, arrays: Values) -> tuple[list[Any], list[Any]]:
+    """The outputs, and the other tensors that the backward pass reads."""
+    given = [None if array is None else MEMORY.to_tensor(array) for array in arrays]
+    made, count = [*zip(plan.forward.results, plan.forward(*given), strict=True)], len(plan.varying)
+    results: list[Tensor] = []
+    for slot, tensor in made[:count]:
+        results.append(_apart(slot, tensor, given, results))
+    outputs = list(map(MEMORY.from_tensor, results))
+    bases = [*zip(arrays, given, strict=True), *zip(outputs, results, strict=True)]
+    return outputs, [_to_save(slot, tensor, bases) for slot, tensor in made[count:]]
+
+
+def _run_backward(plan: Plan, arrays: Values) -> list[Any]:
+    pairs = zip(arrays, plan.backward.is_read, strict=True)
+    given = [MEMORY.to_tensor(array) if is_read else None for array, is_read in pairs]
+    gradients = plan.backward(*given)
+    # Autograd adds in place to what it takes for unshared, so one that comes twice is one tensor.
+    distinct: dict[int, Tensor] = {}
+    for slot, gradient in zip(plan.backward.results, gradients, strict=True):
+        if gradient is not None and id(gradient) not in distinct:
+            distinct[id(gradient)] = _apart(slot, gradient, given, [*distinct.values()])
+    exported = {key: MEMORY.from_tensor(gradient) for key, gradient in distinct.items()}
+    return [exported.get(id(gradient)) for gradient in gradients]
+
+
+def _apart(slot: Slot, tensor: Tensor, given: Values, earlier: Values) -> Tensor:
+    """It, or a copy if it is not dense or shares memory with one of those."""
+    if slot.is_new and not any(_core._may_share(tensor, other) for other in earlier):
+        return tensor
+    return _core._unshared(tensor, [*given, *earlier])
+
+
+def _to_save(slot: Slot, tensor: Tensor, bases: Sequence[tuple[Any, Any]]) -> Any:
+    """Where it lies in a caller's tensor, PyTorch's view of that, which notices a change to it."""
+    shared = [(a, base) for a, base in bases if a is not None and _core._may_share(tensor, base)]
+    for array, base in shared:
+        if not is_lazy(array) and (place := _core._place_within(tensor, base)):
+            # A view of an output that was not detached would hold the node that holds it.
+            offset = array.storage_offset() + place[0]
+            return array.detach().as_strided(tensor.shape, place[1], offset)
+    return MEMORY.from_tensor(_apart(slot, tensor, (), [base for _, base in shared]))
