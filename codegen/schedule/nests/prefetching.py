@@ -24,7 +24,7 @@ from .instructions import (
     uses_in,
 )
 
-_ROWS_AHEAD, _LEAST_TURNS_AHEAD = 48, 8
+_ROWS_AHEAD, _LEAST_TURNS_AHEAD = 24, 8
 _CACHED_ELEMENTS = 1 << 16  # A tensor of no more stays in the cache of a core.
 
 
