@@ -57,8 +57,8 @@ struct primitives_resample_Gradient_Loops_ {
                 0, F_, [&](Span f_strip) OPWEAVE_LAMBDA -> Fault {
               [[maybe_unused]] const int64_t f0 = f_strip.begin;
               if (is_outside(sources_element, L_)) return {1, sources_element, L_};
-              if (math::less(int64_t{65536}, math::multiply(L_, F_)) & (k + 48 < K_)) {
-                int64_t sources_element2 = sources(o, k + 48);
+              if (math::less(int64_t{65536}, math::multiply(L_, F_)) & (k + 24 < K_)) {
+                int64_t sources_element2 = sources(o, k + 24);
                 prefetch(x, f_strip, sources_element2, f_strip.begin);
               }
               alignas(64) T sum_terms[kStrip];
