@@ -6091,7 +6091,7 @@ ops:
     formula: |
       z = input * beta
       tail = primitives.unit_log1p(exp(-abs(z)))
-      where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
+      where(z > threshold, input, (maximum(z, 0) + tail) / beta)
     gradient:
       input: where(input * beta > threshold, grad, grad * sigmoid(input * beta))
     reference: np.where(input * beta > threshold, input, np.logaddexp(0, input * beta) / beta)
@@ -6499,17 +6499,14 @@ ops:
       ), f"mean and variance must both be None, or both have {channels} elements"
       assert weight is None or weight.shape == (channels,), f"weight must have {channels} elements"
       assert bias is None or bias.shape == (channels,), f"bias must have {channels} elements"
-      column = (channels, *[1] * (input.ndim - 2))
-      one = ones((), dtype=input.dtype, device=input.device)
-      gain = one if weight is None else reshape(weight, column)
-      shift = zeros_like(one) if bias is None else reshape(bias, column)
+      axes = (0, *range(2, input.ndim))
+      gain = ones((), dtype=input.dtype, device=input.device) if weight is None else weight
+      shift = zeros((), dtype=input.dtype, device=input.device) if bias is None else bias
       found = (
-          layer_norm(input, gain, shift, eps=eps, axis=(0, *range(2, input.ndim)))
-          if mean is None or variance is None else primitives.rescaled(
-              input,
-              reshape(mean, column),
-              gain / sqrt(primitives.widened(reshape(variance, column)) + eps),
-              shift,
+          primitives.standardized(input, gain, shift, eps, axes)
+          if mean is None or variance is None
+          else primitives.rescaled(
+              input, mean, gain / sqrt(primitives.widened(variance) + eps), shift, axes
           )
       )
       is_half = input.dtype == float16 or input.dtype == bfloat16
@@ -6548,9 +6545,22 @@ ops:
       >>> nn.channel_norm(asarray([[1.0], [3.0]]), eps=0).tolist()
       [[-1.0], [1.0]]
 
+  primitives.standardized:
+    group: normalization
+    signature: "(x, gain: PerRow, shift: PerRow, eps: float = 1e-5, axis: Axes = -1, /)"
+    dtypes: [floats]
+    formula: layer_norm(x, eps=eps) * gain + shift
+    scale: np.max(np.abs(gain), initial=0) + np.max(np.abs(shift), initial=0)
+    tolerance: *norms
+    doc: |
+      Return `layer_norm` with one weight and one bias for each row.
+
+      >>> primitives.standardized(asarray([1.0, 3.0]), 2.0, 0.5, 0.0)
+      Tensor([-1.5,  2.5], dtype=float64)
+
   primitives.rescaled:
     group: normalization
-    signature: "(x, centre, gain, shift, /)"
+    signature: "(x, centre: PerRow, gain: PerRow, shift: PerRow, axis: Axes = -1, /)"
     dtypes: [float32, float64]
     formula: |
       overflows = isinf(x - centre)
@@ -6558,14 +6568,13 @@ ops:
       fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
     gradient:
       x: grad * gain
-      centre: -grad * gain
-      gain: grad * (x - centre)
-      shift: grad
-    reference: (x - centre) * gain + shift
-    scale: np.abs((x - centre) * gain)
+      centre: -sum(grad) * gain
+      gain: sum(where(grad == 0, 0, grad * (x - centre)))
+      shift: sum(grad)
+    scale: np.max(np.abs(shift), initial=0)
     tolerance: 2
     doc: |
-      Return `(x - centre) * gain + shift`.
+      Return `(x - centre) * gain + shift`, with one of each of those for a row.
 
       >>> primitives.rescaled(asarray([5.0]), 1.0, 2.0, 0.5)
       Tensor([8.5], dtype=float64)
@@ -6585,10 +6594,10 @@ ops:
       assert examples > 0 and prod(sides) * (examples if over == 'batch' else 1) > 1, (
           f"a variance needs more than one value, but the shape is {input.shape}"
       )
-      x = primitives.widened(reshape(input, (examples, channels, prod(sides))))
-      axes = (0, 2) if over == 'batch' else (2,)
-      centre = mean(mean(x, axis=axes, keepdims=True), axis=(0, 2))
-      spread = mean(var(x, axis=axes, correction=1, keepdims=True), axis=(0, 2))
+      axes = (0, *range(2, input.ndim))[0 if over == 'batch' else 1 :]
+      centres, spreads = primitives.moments(primitives.widened(input), axes)
+      centre = stop_gradient(centres if over == 'batch' else mean(centres, axis=0))
+      spread = stop_gradient(spreads if over == 'batch' else mean(spreads, axis=0))
       new_mean = astype(lerp(running_mean, centre, momentum), running_mean.dtype, copy=False)
       new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=False)
     reference: >
@@ -6613,10 +6622,24 @@ ops:
     doc: |
       Move each channel's running mean and variance toward those of a batch.
 
-      The batch's variance has a correction of 1.
+      The batch's variance has a correction of 1. No gradient goes to `input`.
 
       >>> nn.running_statistics(asarray([[1.0], [3.0]]), zeros(1), ones(1), 0.5)
       (Tensor([1.], dtype=float64), Tensor([1.5], dtype=float64))
+
+  primitives.moments:
+    group: normalization
+    signature: "(x, axis: Axes = -1, /) -> (centre, spread)"
+    dtypes: [float32, float64]
+    formula: mean(x), var(x, correction=1)
+    scale: np.max(np.abs(x), initial=0), 0
+    tolerance: *norms
+    returns: Two tensors without the axes.
+    doc: |
+      Return the mean and the unbiased variance of each row, from one reading of it.
+
+      >>> primitives.moments(asarray([1.0, 3.0]))
+      (Tensor(2., dtype=float64), Tensor(2., dtype=float64))
 
   nn.normalize:
     group: normalization

@@ -132,14 +132,14 @@ def gradient_facts(op: Op) -> list[str]:
     rules = ", ".join(
         f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)
     )
-    reads_results = any(
-        isinstance(term, Variable)
-        and term in rule.parameters
-        and term.name in op.signature.result_names
+    read = {
+        term.name
         for rule in gradient.rules.values()
         for term in rule.terms
-    )
-    return [f"rules={{{rules}}}"] * bool(rules) + ["rules_read_results=True"] * reads_results
+        if isinstance(term, Variable) and term in rule.parameters
+    }
+    numbers = [n for n, name in enumerate(op.signature.result_names) if name in read]
+    return [f"rules={{{rules}}}"] * bool(rules) + [f"results_read={numbers}"] * bool(numbers)
 
 
 def shape_facts(op: Op) -> list[str]:

@@ -57,7 +57,8 @@ class _Python:
         self.program = program
 
     def statements(self, signature: Signature) -> Iterator[str]:
-        if any(isinstance(term, Shaping) for term in self.program.terms):
+        has_words = any(parameter.choices for parameter in signature.parameters)
+        if has_words or any(isinstance(term, Shaping) for term in self.program.terms):
             yield f'_checked = _calls.checks_of("{self.program.name}")'
             yield from self._readings(signature)
         for statement in self.program.statements:

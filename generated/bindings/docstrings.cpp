@@ -2715,9 +2715,18 @@ extern const char nn_channel_norm[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char primitives_standardized[] =
+    "standardized(x, gain, shift, eps=1e-05, axis=-1, /, *, out=None)\n--\n\n"
+    "Return `layer_norm` with one weight and one bias for each row.\n"
+    "\n"
+    ">>> primitives.standardized(asarray([1.0, 3.0]), 2.0, 0.5, 0.0)\n"
+    "Tensor([-1.5,  2.5], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
 extern const char primitives_rescaled[] =
-    "rescaled(x, centre, gain, shift, /, *, out=None)\n--\n\n"
-    "Return `(x - centre) * gain + shift`.\n"
+    "rescaled(x, centre, gain, shift, axis=-1, /, *, out=None)\n--\n\n"
+    "Return `(x - centre) * gain + shift`, with one of each of those for a row.\n"
     "\n"
     ">>> primitives.rescaled(asarray([5.0]), 1.0, 2.0, 0.5)\n"
     "Tensor([8.5], dtype=float64)\n"
@@ -2729,12 +2738,21 @@ extern const char nn_running_statistics[] =
     "out=None)\n--\n\n"
     "Move each channel's running mean and variance toward those of a batch.\n"
     "\n"
-    "The batch's variance has a correction of 1.\n"
+    "The batch's variance has a correction of 1. No gradient goes to `input`.\n"
     "\n"
     ">>> nn.running_statistics(asarray([[1.0], [3.0]]), zeros(1), ones(1), 0.5)\n"
     "(Tensor([1.], dtype=float64), Tensor([1.5], dtype=float64))\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_moments[] =
+    "moments(x, axis=-1, /, *, out=None)\n--\n\n"
+    "Return the mean and the unbiased variance of each row, from one reading of it.\n"
+    "\n"
+    ">>> primitives.moments(asarray([1.0, 3.0]))\n"
+    "(Tensor(2., dtype=float64), Tensor(2., dtype=float64))\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
 
 extern const char nn_normalize[] =
     "normalize(input, p=2.0, axis=1, eps=1e-12, *, out=None)\n--\n\n"

@@ -19,8 +19,10 @@ extern const char nn_layer_norm[];
 extern const char nn_rms_norm[];
 extern const char nn_group_norm[];
 extern const char nn_channel_norm[];
+extern const char primitives_standardized[];
 extern const char primitives_rescaled[];
 extern const char nn_running_statistics[];
+extern const char primitives_moments[];
 extern const char nn_normalize[];
 extern const char primitives_length[];
 extern const char primitives_unit_rows[];
@@ -232,11 +234,30 @@ struct nn_channel_norm {
   }
 };
 
+struct primitives_standardized {
+  static constexpr const char* kName = "primitives.standardized";
+  static constexpr const char* kParameters[] = {"x", "gain", "shift", "eps", "axis", "out"};
+  static constexpr int kPositionalOnly = 5;
+  static constexpr int kPositional = 5;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_standardized;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Operand> gain(arguments, 1);
+    const python::Argument<Operand> shift(arguments, 2);
+    const python::Argument<double> eps(arguments, 3, 1e-05);
+    const python::Argument<Axes> axis(arguments, 4, -1);
+    const python::Out out(arguments, 5);
+    return out.or_wrap(opweave::primitives_standardized(*x, *gain, *shift, *eps, *axis, *out));
+  }
+};
+
 struct primitives_rescaled {
   static constexpr const char* kName = "primitives.rescaled";
-  static constexpr const char* kParameters[] = {"x", "centre", "gain", "shift", "out"};
-  static constexpr int kPositionalOnly = 4;
-  static constexpr int kPositional = 4;
+  static constexpr const char* kParameters[] = {"x", "centre", "gain", "shift", "axis", "out"};
+  static constexpr int kPositionalOnly = 5;
+  static constexpr int kPositional = 5;
   static constexpr bool kTakesArrayFirst = true;
   static constexpr const char* kDoc = python::docstrings::primitives_rescaled;
 
@@ -245,8 +266,9 @@ struct primitives_rescaled {
     const python::Argument<Operand> centre(arguments, 1);
     const python::Argument<Operand> gain(arguments, 2);
     const python::Argument<Operand> shift(arguments, 3);
-    const python::Out out(arguments, 4);
-    return out.or_wrap(opweave::primitives_rescaled(*x, *centre, *gain, *shift, *out));
+    const python::Argument<Axes> axis(arguments, 4, -1);
+    const python::Out out(arguments, 5);
+    return out.or_wrap(opweave::primitives_rescaled(*x, *centre, *gain, *shift, *axis, *out));
   }
 };
 
@@ -268,6 +290,22 @@ struct nn_running_statistics {
     const python::Outs<2> out(arguments, 5);
     return out.or_wrap(opweave::nn_running_statistics(
         *input, *running_mean, *running_var, *momentum, *over, *out));
+  }
+};
+
+struct primitives_moments {
+  static constexpr const char* kName = "primitives.moments";
+  static constexpr const char* kParameters[] = {"x", "axis", "out"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_moments;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, -1);
+    const python::Outs<2> out(arguments, 2);
+    return out.or_wrap(opweave::primitives_moments(*x, *axis, *out));
   }
 };
 
@@ -370,8 +408,10 @@ void bind_normalization_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_rms_norm>(module);
   python::define_op<bindings::nn_group_norm>(module);
   python::define_op<bindings::nn_channel_norm>(module);
+  python::define_op<bindings::primitives_standardized>(module);
   python::define_op<bindings::primitives_rescaled>(module);
   python::define_op<bindings::nn_running_statistics>(module);
+  python::define_op<bindings::primitives_moments>(module);
   python::define_op<bindings::nn_normalize>(module);
   python::define_op<bindings::primitives_length>(module);
   python::define_op<bindings::primitives_unit_rows>(module);

@@ -11,7 +11,9 @@ OPWEAVE_DECLARE_KERNELS(log_softmax)
 OPWEAVE_DECLARE_KERNELS(logsumexp)
 OPWEAVE_DECLARE_KERNELS(rms_norm)
 OPWEAVE_DECLARE_KERNELS(layer_norm)
+OPWEAVE_DECLARE_KERNELS(primitives_standardized)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
+OPWEAVE_DECLARE_KERNELS(primitives_moments)
 OPWEAVE_DECLARE_KERNELS(primitives_length)
 OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
 OPWEAVE_DECLARE_KERNELS(primitives_cosines)
@@ -88,6 +90,14 @@ const OpDefinition nn_channel_norm{
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
 };
 
+const OpDefinition primitives_standardized{
+    .name = "primitives.standardized",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_standardized),
+    .kernel_count = 4,
+    .cuda_source = "cuda/normalization.cu",
+};
+
 const OpDefinition primitives_rescaled{
     .name = "primitives.rescaled",
     .dtypes = {DType::float32, DType::float64},
@@ -99,6 +109,14 @@ const OpDefinition primitives_rescaled{
 const OpDefinition nn_running_statistics{
     .name = "nn.running_statistics",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
+const OpDefinition primitives_moments{
+    .name = "primitives.moments",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_moments),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
 };
 
 const OpDefinition nn_normalize{
@@ -335,41 +353,29 @@ Tensor nn_channel_norm(
   if (!(checked::is_none(bias) || (checked::given(bias).shape() == Shape{channels}))) {
     checked::refuse("bias must have ", channels, " elements");
   }
-  const auto column = checked::joined<Shape>(
-      channels, checked::repeated(Shape{1}, checked::subtract(checked::length(input.shape()), 2)));
-  const auto one = opweave::ones(Shape{}, input.dtype(), input.device());
+  const auto axes = checked::joined<Shape>(0, checked::range(2, checked::length(input.shape())));
   const auto gain = (
-      checked::is_none(weight) ? one
-      : beside(
-          opweave::reshape(checked::given(weight), column, std::nullopt),
-          {input, mean, variance, weight, bias}));
+      checked::is_none(weight) ? opweave::ones(Shape{}, input.dtype(), input.device())
+      : checked::given(weight).to_tensor());
   const auto shift = (
-      checked::is_none(bias) ? opweave::zeros_like(one, std::nullopt, std::nullopt)
-      : beside(
-          opweave::reshape(checked::given(bias), column, std::nullopt),
-          {input, mean, variance, weight, bias}));
+      checked::is_none(bias) ? opweave::zeros(Shape{}, input.dtype(), input.device())
+      : checked::given(bias).to_tensor());
   const auto found = (
       (checked::is_none(mean) || checked::is_none(variance))
       ? beside(
-          opweave::layer_norm(
-              input, gain, shift, eps,
-              checked::joined<Shape>(0, checked::range(2, checked::length(input.shape())))),
+          opweave::primitives_standardized(input, gain, shift, eps, axes),
           {input, mean, variance, weight, bias})
       : opweave::primitives_rescaled(
-          input,
-          beside(
-              opweave::reshape(checked::given(mean), column, std::nullopt),
-              {input, mean, variance, weight, bias}),
+          input, checked::given(mean),
           opweave::divide(
               gain,
               opweave::sqrt(
                   opweave::add(
-                      opweave::primitives_widened(
-                          beside(
-                              opweave::reshape(checked::given(variance), column, std::nullopt),
-                              {input, mean, variance, weight, bias})),
+                      beside(
+                          opweave::primitives_widened(checked::given(variance)),
+                          {input, mean, variance, weight, bias}),
                       eps))),
-          shift));
+          shift, axes));
   const auto is_half = (
       checked::same_dtype(input.dtype(), DType::float16)
       || checked::same_dtype(input.dtype(), DType::bfloat16));
@@ -382,11 +388,19 @@ Tensor nn_channel_norm(
       out);
 }
 
+Tensor primitives_standardized(
+    const Operand& x, const Operand& gain, const Operand& shift, double eps, const Axes& axis,
+    const Tensor* out) {
+  return run_formula(definitions::primitives_standardized, {
+      .sources = {x, gain, shift}, .attributes = {{eps, DType::float64}}, .axes = axis,
+      .outs = &out});
+}
+
 Tensor primitives_rescaled(
     const Operand& x, const Operand& centre, const Operand& gain, const Operand& shift,
-    const Tensor* out) {
+    const Axes& axis, const Tensor* out) {
   return run_formula(definitions::primitives_rescaled, {
-      .sources = {x, centre, gain, shift}, .outs = &out});
+      .sources = {x, centre, gain, shift}, .axes = axis, .outs = &out});
 }
 
 std::array<Tensor, 2> nn_running_statistics(
@@ -419,17 +433,21 @@ std::array<Tensor, 2> nn_running_statistics(
           && (checked::multiply(checked::prod(sides), (over == "batch") ? examples : 1) > 1))) {
     checked::refuse("a variance needs more than one value, but the shape is ", typed_input.shape());
   }
-  const auto x = opweave::primitives_widened(
-      beside(
-          opweave::reshape(
-              typed_input, Shape{examples, channels, checked::prod(sides)}, std::nullopt),
-          {input, running_mean, running_var}));
-  const auto axes = ((over == "batch") ? Shape{0, 2} : Shape{2});
-  const auto centre = opweave::mean(
-      beside(opweave::mean(x, axes, true), {input, running_mean, running_var}), Shape{0, 2}, false);
-  const auto spread = opweave::mean(
-      beside(opweave::var(x, axes, 1, true), {input, running_mean, running_var}), Shape{0, 2},
-      false);
+  const auto axes = checked::part(
+      checked::joined<Shape>(0, checked::range(2, checked::length(typed_input.shape()))),
+      checked::Slice{.start = (over == "batch") ? 0 : 1});
+  const auto [centres, spreads] = opweave::primitives_moments(
+      beside(opweave::primitives_widened(typed_input), {input, running_mean, running_var}), axes);
+  const auto centre = beside(
+      opweave::stop_gradient(
+          (over == "batch") ? centres
+          : beside(opweave::mean(centres, 0, false), {input, running_mean, running_var})),
+      {input, running_mean, running_var});
+  const auto spread = beside(
+      opweave::stop_gradient(
+          (over == "batch") ? spreads
+          : beside(opweave::mean(spreads, 0, false), {input, running_mean, running_var})),
+      {input, running_mean, running_var});
   const auto new_mean = opweave::astype(
       beside(
           opweave::lerp(typed_running_mean, centre, momentum), {input, running_mean, running_var}),
@@ -439,6 +457,12 @@ std::array<Tensor, 2> nn_running_statistics(
           opweave::lerp(typed_running_var, spread, momentum), {input, running_mean, running_var}),
       typed_running_var.dtype(), false, std::nullopt);
   return deliver<2>({new_mean, new_var}, out);
+}
+
+std::array<Tensor, 2> primitives_moments(
+    const Operand& x, const Axes& axis, std::array<const Tensor*, 2> out) {
+  return run_formula<2>(definitions::primitives_moments, {
+      .sources = {x}, .axes = axis, .outs = out.data()});
 }
 
 Tensor nn_normalize(

@@ -895,15 +895,24 @@ Tensor nn_channel_norm(
     const std::optional<Operand>& bias = std::nullopt, double eps = 1e-05,
     const Tensor* out = nullptr);
 
-// Return `(x - centre) * gain + shift`.
+// Return `layer_norm` with one weight and one bias for each row.
+Tensor primitives_standardized(
+    const Operand& x, const Operand& gain, const Operand& shift, double eps = 1e-05,
+    const Axes& axis = -1, const Tensor* out = nullptr);
+
+// Return `(x - centre) * gain + shift`, with one of each of those for a row.
 Tensor primitives_rescaled(
     const Operand& x, const Operand& centre, const Operand& gain, const Operand& shift,
-    const Tensor* out = nullptr);
+    const Axes& axis = -1, const Tensor* out = nullptr);
 
 // Move each channel's running mean and variance toward those of a batch.
 std::array<Tensor, 2> nn_running_statistics(
     const Operand& input, const Operand& running_mean, const Operand& running_var,
     double momentum = 0.1, std::string_view over = "batch", std::array<const Tensor*, 2> out = {});
+
+// Return the mean and the unbiased variance of each row, from one reading of it.
+std::array<Tensor, 2> primitives_moments(
+    const Operand& x, const Axes& axis = -1, std::array<const Tensor*, 2> out = {});
 
 // Divide each row by its `p`-norm.
 Tensor nn_normalize(

@@ -937,6 +937,790 @@ struct layer_norm_Form2 {
   };
 };
 
+// layer_norm(x, eps=eps) * gain + shift
+// For float16, bfloat16, float32.
+struct primitives_standardized_Form1 {
+  struct Step1 {
+    using Signature = Tuple<float, float, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0))};
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, bool>(float, float, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float product, bool test) const {
+      float variance = math::divide(row_sum2, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE float map(float x, float centre, float quotient, float gain, float shift) const {
+      float weighted = math::multiply(math::subtract(x, centre), quotient);
+      return math::add(math::multiply(weighted, gain), shift);
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float, float>(float, float, float);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient2) const {
+      return math::subtract(math::divide(x, unit), quotient2);
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum3) const {
+      return math::divide(row_sum3, math::cast<float>(count));
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient3) const {
+      float scaled = math::subtract(shifted, quotient3);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum4, float floor) const {
+      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      return {larger, sqrt};
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, float, float, float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7, 8, 9};
+
+    OPWEAVE_INLINE float map(
+        bool is_rare, float shifted, float quotient3, float larger, float sqrt, float x,
+        float centre, float quotient, float gain, float shift) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float careful = math::divide(math::divide(scaled, larger), sqrt);
+      float weighted = math::multiply(math::subtract(x, centre), quotient);
+      float weighted2 = math::where(is_rare, careful, weighted);
+      return math::add(math::multiply(weighted2, gain), shift);
+    }
+  };
+
+  enum {
+      x, gain, shift, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare, result,
+      row_max, row_min, unit, quotient2, floor, shifted, row_sum3, quotient3, product3, row_sum4,
+      larger, sqrt, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
+
+      cpu::over_elements(),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, centre, quotient, gain, shift>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, floor>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step10>(
+          cpu::in<is_rare, shifted, quotient3, larger, sqrt, x, centre, quotient, gain, shift>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// layer_norm(x, eps=eps) * gain + shift
+// For float64.
+struct primitives_standardized_Form2 {
+  struct Step1 {
+    using Signature = Tuple<double, double, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, bool> map(double row_sum) const {
+      double centre = math::divide(row_sum, math::cast<double>(count));
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<double>(0))};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, bool>(double, double, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, double product, bool test) const {
+      double variance = math::divide(row_sum2, math::cast<double>(count));
+      double sum = math::add(variance, eps);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE double map(
+        double x, double centre, double quotient, double gain, double shift) const {
+      double weighted = math::multiply(math::subtract(x, centre), quotient);
+      return math::add(math::multiply(weighted, gain), shift);
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double, double>(double, double, double);
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double floor = math::divide(math::sqrt(eps), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient2) const {
+      return math::subtract(math::divide(x, unit), quotient2);
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum3) const {
+      return math::divide(row_sum3, math::cast<double>(count));
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient3) const {
+      double scaled = math::subtract(shifted, quotient3);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum4, double floor) const {
+      double spread = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
+      double larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient = math::divide(math::minimum(spread, floor), larger);
+      double sqrt = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
+      return {larger, sqrt};
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(
+        bool, double, double, double, double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7, 8, 9};
+
+    OPWEAVE_INLINE double map(
+        bool is_rare, double shifted, double quotient3, double larger, double sqrt, double x,
+        double centre, double quotient, double gain, double shift) const {
+      double scaled = math::subtract(shifted, quotient3);
+      double careful = math::divide(math::divide(scaled, larger), sqrt);
+      double weighted = math::multiply(math::subtract(x, centre), quotient);
+      double weighted2 = math::where(is_rare, careful, weighted);
+      return math::add(math::multiply(weighted2, gain), shift);
+    }
+  };
+
+  enum {
+      x, gain, shift, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare, result,
+      row_max, row_min, unit, quotient2, floor, shifted, row_sum3, quotient3, product3, row_sum4,
+      larger, sqrt, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
+
+      cpu::over_elements(),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, centre, quotient, gain, shift>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, floor>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step10>(
+          cpu::in<is_rare, shifted, quotient3, larger, sqrt, x, centre, quotient, gain, shift>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// overflows = isinf(x - centre)
+// part = where(overflows, 0.5, 1)
+// fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
+template <class T>
+struct primitives_rescaled {
+  struct Step1 {
+    using Signature = T(T, T, T, T);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE T map(T x, T centre, T gain, T shift) const {
+      bool overflows = math::equal(
+          math::abs(math::subtract(x, centre)), math::cast<T>(math::infinity()));
+      T chosen = math::where(overflows, math::cast<T>(0.5), math::cast<T>(1));
+      T difference = math::subtract(math::multiply(x, chosen), math::multiply(centre, chosen));
+      return math::multiply(
+          math::fma(difference, gain, math::multiply(shift, chosen)),
+          math::where(overflows, math::cast<T>(2), math::cast<T>(1)));
+    }
+  };
+
+  enum { x, centre, gain, shift, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 4;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x, centre, gain, shift>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// mean(x), var(x, correction=1)
+// For float32.
+struct primitives_moments_Form1 {
+  struct Step1 {
+    using Signature = Tuple<float, bool, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<float>(math::infinity())));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, bool>(float, bool, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, bool test, float product) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(1))),
+          math::cast<float>(math::not_a_number()));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
+      return {
+          math::divide(squares, chosen), math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const {
+      return math::multiply(x, math::cast<float>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float, float>(bool, float, float, float, float);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        bool test, float row_sum2, float centre, float row_max, float row_min) const {
+      float quotient = math::divide(
+          math::divide(row_sum2, math::cast<float>(count)),
+          math::cast<float>(5.421010862427522e-20));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::where(test, quotient, centre), unit,
+          math::divide(math::where(test2, centre, high), unit)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<bool, float>(float, float, float);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float> map(float squares, float product, float row_sum3) const {
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
+      return {math::bitwise_invert(is_plain), math::divide(row_sum3, math::cast<float>(count))};
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient2) const {
+      float scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(bool, float, float, float);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool test2, float row_sum4, float unit, float result) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(1))),
+          math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::multiply(math::divide(row_sum4, chosen), unit), unit);
+      return math::where(test2, careful, result);
+    }
+  };
+
+  enum {
+      x, row_sum, centre, test, product, product2, squares, result, is_rare, product3, row_sum2,
+      row_max, row_min, result2, unit, quotient, shifted, row_sum3, test2, quotient2, product4,
+      row_sum4, result3 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::terms<Step2, float>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<squares, test, product>, cpu::out<result, is_rare>),
+      cpu::store<centre, 0>(),
+      cpu::store<result, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(
+          cpu::in<test, row_sum2, centre, row_max, row_min>, cpu::out<result2, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<squares, product, row_sum3>, cpu::out<test2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient2>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<test2, row_sum4, unit, result>, cpu::out<result3>),
+      cpu::store<result2, 0>(),
+      cpu::store<result3, 1>(),
+  };
+};
+
+// mean(x), var(x, correction=1)
+// For float64.
+struct primitives_moments_Form2 {
+  struct Step1 {
+    using Signature = Tuple<double, bool, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool, double> map(double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<double>(math::infinity())));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, bool>(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::subtract(converted, math::cast<double>(1)),
+          math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      return {
+          math::divide(squares, chosen), math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const {
+      return math::multiply(x, math::cast<double>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double, double>(bool, double, double, double, double);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        bool test, double row_sum2, double centre, double row_max, double row_min) const {
+      double quotient = math::divide(
+          math::divide(row_sum2, math::cast<double>(count)),
+          math::cast<double>(5.421010862427522e-20));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::where(test, quotient, centre), unit,
+          math::divide(math::where(test2, centre, high), unit)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<bool, double>(double, double, double);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double> map(double squares, double product, double row_sum3) const {
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
+      return {math::bitwise_invert(is_plain), math::divide(row_sum3, math::cast<double>(count))};
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient2) const {
+      double scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(bool, double, double, double);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool test2, double row_sum4, double unit, double result) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::subtract(converted, math::cast<double>(1)),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::multiply(math::divide(row_sum4, chosen), unit), unit);
+      return math::where(test2, careful, result);
+    }
+  };
+
+  enum {
+      x, row_sum, centre, test, product, product2, squares, result, is_rare, product3, row_sum2,
+      row_max, row_min, result2, unit, quotient, shifted, row_sum3, test2, quotient2, product4,
+      row_sum4, result3 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::terms<Step2, double>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<squares, test, product>, cpu::out<result, is_rare>),
+      cpu::store<centre, 0>(),
+      cpu::store<result, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(
+          cpu::in<test, row_sum2, centre, row_max, row_min>, cpu::out<result2, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<squares, product, row_sum3>, cpu::out<test2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient2>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<test2, row_sum4, unit, result>, cpu::out<result3>),
+      cpu::store<result2, 0>(),
+      cpu::store<result3, 1>(),
+  };
+};
+
 // squares = sum(x * x)
 // # A row whose squares leave the range is scaled to about 1 first.
 // largest = max(abs(x), initial=0)
@@ -1675,11 +2459,29 @@ extern constinit const Kernel layer_norm[] = {
         "layer_norm_float64", DType::float64),
 };
 
+extern constinit const Kernel primitives_standardized[] = {
+    cpu::row_kernel<programs::primitives_standardized_Form1, DType::float16>(
+        "primitives_standardized_float16", DType::float16),
+    cpu::row_kernel<programs::primitives_standardized_Form1, DType::bfloat16>(
+        "primitives_standardized_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::primitives_standardized_Form1, DType::float32>(
+        "primitives_standardized_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_standardized_Form2, DType::float64>(
+        "primitives_standardized_float64", DType::float64),
+};
+
 extern constinit const Kernel primitives_rescaled[] = {
-    cpu::map_kernel<formulas::primitives_rescaled<float>, DType::float32>(
+    cpu::row_kernel<programs::primitives_rescaled<float>, DType::float32>(
         "primitives_rescaled_float32", DType::float32),
-    cpu::map_kernel<formulas::primitives_rescaled<double>, DType::float64>(
+    cpu::row_kernel<programs::primitives_rescaled<double>, DType::float64>(
         "primitives_rescaled_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_moments[] = {
+    cpu::row_kernel<programs::primitives_moments_Form1, DType::float32, DType::float32>(
+        "primitives_moments_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_moments_Form2, DType::float64, DType::float64>(
+        "primitives_moments_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_length[] = {

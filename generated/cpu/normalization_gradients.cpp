@@ -1723,6 +1723,1507 @@ struct layer_norm_Gradient_Form3 {
   };
 };
 
+// The gradient of primitives.standardized.
+// For float16, bfloat16.
+struct primitives_standardized_Gradient_Form1 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float grad, float gain) const { return math::multiply(grad, gain); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, float, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum, float row_sum2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<float>(0))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, bool>(float, float, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum3, float product, bool test) const {
+      float variance = math::divide(row_sum3, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), test3};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float gain, float x, float centre, float quotient2) const {
+      float weighted = math::multiply(grad, gain);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return {math::multiply(weighted, weighted2), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4) const {
+      return math::divide(row_sum4, math::cast<float>(count));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5, 6};
+
+    OPWEAVE_INLINE float map(
+        float grad, float gain, float quotient, float x, float centre, float quotient2,
+        float along) const {
+      float weighted = math::multiply(grad, gain);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along));
+      return math::multiply(across, quotient2);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float row_max, float row_min, float centre, float product) const {
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      float product2 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float x, float unit, float quotient3, float centre) const {
+      float shifted = math::subtract(math::divide(x, unit), quotient3);
+      float difference = math::subtract(x, centre);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0), math::binade(math::cast<float>(0)));
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, bool, bool, float>(
+        float, float, bool, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, bool, bool, float> map(
+        float row_sum3, float product, bool test, float row_sum5, float squares,
+        float product5) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum3, converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product5, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, chosen))};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float row_sum6, float floor, bool test3, bool test4, float unit, float sqrt,
+        float quotient2) const {
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      float chosen2 = math::where(test4, careful, sqrt);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen2, converted2);
+      float larger2 = math::maximum(chosen2, converted2);
+      float quotient3 = math::divide(smaller, larger2);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient3, quotient3)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt3), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<float, float, float>(
+        float, float, bool, float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 4, 5, 6, 8, 9};
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float grad, float gain, bool test2, float shifted, float quotient4, float larger,
+        float sqrt2, float x, float centre, float quotient2) const {
+      float weighted = math::multiply(grad, gain);
+      float scaled = math::subtract(shifted, quotient4);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), math::multiply(grad, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = float(float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum7) const {
+      return math::divide(row_sum7, math::cast<float>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = float(float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5};
+
+    OPWEAVE_INLINE float map(
+        float grad, float gain, float quotient, float weighted2, float along2, float chosen) const {
+      float weighted = math::multiply(grad, gain);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along2));
+      return math::multiply(across, chosen);
+    }
+  };
+
+  enum {
+      x, gain, shift, grad, weighted, row_sum, row_sum2, result, quotient, centre, product, test,
+      product2, row_sum3, quotient2, is_rare, product3, product4, row_sum4, result2, along, result3,
+      row_max, row_min, unit, quotient3, floor, product5, shifted, sum, row_sum5, squares, test2,
+      quotient4, test3, test4, sqrt, product6, row_sum6, larger, sqrt2, chosen, product7, product8,
+      weighted2, row_sum7, result4, along2, result5 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 4;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, float>(cpu::in<grad, gain>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
+      cpu::fold<Reduction::sum, grad, result>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
+
+      cpu::over_elements(),
+      cpu::terms<Step3, float>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<grad, gain, x, centre, quotient2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::fold<Reduction::sum, product4, result2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<along>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<grad, gain, quotient, x, centre, quotient2, along>, cpu::out<result3>),
+      cpu::store<result3, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result2, 1>(),
+      cpu::store<result, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient3, floor, product5>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<row_sum3, product, test, row_sum5, squares, product5>, cpu::out<test2, quotient4,
+          test3, test4, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+          cpu::out<product7, product8, weighted2>),
+      cpu::fold<Reduction::sum, product7, row_sum7>(),
+      cpu::fold<Reduction::sum, product8, result4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<along2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+              cpu::out<product7, product8, weighted2>)),
+      cpu::map<Step15>(cpu::in<grad, gain, quotient, weighted2, along2, chosen>, cpu::out<result5>),
+      cpu::store<result5, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result4, 1>(),
+  };
+};
+
+// The gradient of primitives.standardized.
+// For float32.
+struct primitives_standardized_Gradient_Form2 {
+  struct Step1 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float grad, float gain) const { return math::multiply(grad, gain); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, float, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum, float row_sum2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<float>(0))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, bool>(float, float, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum3, float product, bool test) const {
+      float variance = math::divide(row_sum3, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), test3};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float gain, float x, float centre, float quotient2) const {
+      float weighted = math::multiply(grad, gain);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return {math::multiply(weighted, weighted2), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4) const {
+      return math::divide(row_sum4, math::cast<float>(count));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5, 6};
+
+    OPWEAVE_INLINE float map(
+        float grad, float gain, float quotient, float x, float centre, float quotient2,
+        float along) const {
+      float weighted = math::multiply(grad, gain);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along));
+      return math::multiply(across, quotient2);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float row_max, float row_min, float centre, float product) const {
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      float product2 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float x, float unit, float quotient3, float centre) const {
+      float shifted = math::subtract(math::divide(x, unit), quotient3);
+      float difference = math::subtract(x, centre);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0),
+          math::binade(math::cast<float>(math::cast<int64_t>(0))));
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, bool, bool, float>(
+        float, float, bool, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, bool, bool, float> map(
+        float row_sum3, float product, bool test, float row_sum5, float squares,
+        float product5) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum3, converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product5, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, chosen))};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float row_sum6, float floor, bool test3, bool test4, float unit, float sqrt,
+        float quotient2) const {
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      float chosen2 = math::where(test4, careful, sqrt);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen2, converted2);
+      float larger2 = math::maximum(chosen2, converted2);
+      float quotient3 = math::divide(smaller, larger2);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient3, quotient3)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt3), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<float, float, float>(
+        float, float, bool, float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 4, 5, 6, 8, 9};
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float grad, float gain, bool test2, float shifted, float quotient4, float larger,
+        float sqrt2, float x, float centre, float quotient2) const {
+      float weighted = math::multiply(grad, gain);
+      float scaled = math::subtract(shifted, quotient4);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), math::multiply(grad, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = float(float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum7) const {
+      return math::divide(row_sum7, math::cast<float>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = float(float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5};
+
+    OPWEAVE_INLINE float map(
+        float grad, float gain, float quotient, float weighted2, float along2, float chosen) const {
+      float weighted = math::multiply(grad, gain);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along2));
+      return math::multiply(across, chosen);
+    }
+  };
+
+  enum {
+      x, gain, shift, grad, weighted, row_sum, row_sum2, result, quotient, centre, product, test,
+      product2, row_sum3, quotient2, is_rare, product3, product4, row_sum4, result2, along, result3,
+      row_max, row_min, unit, quotient3, floor, product5, shifted, sum, row_sum5, squares, test2,
+      quotient4, test3, test4, sqrt, product6, row_sum6, larger, sqrt2, chosen, product7, product8,
+      weighted2, row_sum7, result4, along2, result5 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 4;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, float>(cpu::in<grad, gain>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
+      cpu::fold<Reduction::sum, grad, result>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
+
+      cpu::over_elements(),
+      cpu::terms<Step3, float>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<grad, gain, x, centre, quotient2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::fold<Reduction::sum, product4, result2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<along>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<grad, gain, quotient, x, centre, quotient2, along>, cpu::out<result3>),
+      cpu::store<result3, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result2, 1>(),
+      cpu::store<result, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient3, floor, product5>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<row_sum3, product, test, row_sum5, squares, product5>, cpu::out<test2, quotient4,
+          test3, test4, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+          cpu::out<product7, product8, weighted2>),
+      cpu::fold<Reduction::sum, product7, row_sum7>(),
+      cpu::fold<Reduction::sum, product8, result4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<along2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+              cpu::out<product7, product8, weighted2>)),
+      cpu::map<Step15>(cpu::in<grad, gain, quotient, weighted2, along2, chosen>, cpu::out<result5>),
+      cpu::store<result5, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result4, 1>(),
+  };
+};
+
+// The gradient of primitives.standardized.
+// For float64.
+struct primitives_standardized_Gradient_Form3 {
+  struct Step1 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double grad, double gain) const { return math::multiply(grad, gain); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, double, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(double row_sum, double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<double>(0))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, double, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum3, double product, bool test) const {
+      double variance = math::divide(row_sum3, math::cast<double>(count));
+      double sum = math::add(variance, eps);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      double product2 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), test3};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3, 4};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double grad, double gain, double x, double centre, double quotient2) const {
+      double weighted = math::multiply(grad, gain);
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return {math::multiply(weighted, weighted2), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum4) const {
+      return math::divide(row_sum4, math::cast<double>(count));
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5, 6};
+
+    OPWEAVE_INLINE double map(
+        double grad, double gain, double quotient, double x, double centre, double quotient2,
+        double along) const {
+      double weighted = math::multiply(grad, gain);
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      double across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along));
+      return math::multiply(across, quotient2);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double>(double, double, double, double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_max, double row_min, double centre, double product) const {
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double floor = math::divide(math::sqrt(eps), unit);
+      double product2 = math::multiply(
+          math::cast<double>(count), math::add(math::cast<double>(1e-24), product));
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double x, double unit, double quotient3, double centre) const {
+      double shifted = math::subtract(math::divide(x, unit), quotient3);
+      double difference = math::subtract(x, centre);
+      double trace = math::where(
+          math::equal(x, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, bool, bool, double>(
+        double, double, bool, double, double, double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, bool, bool, double> map(
+        double row_sum3, double product, bool test, double row_sum5, double squares,
+        double product5) const {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(row_sum3, converted);
+      double sum = math::add(variance, eps);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      double product2 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product5, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test3);
+      double chosen = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
+          math::cast<double>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, chosen))};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient4) const {
+      double scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<double, double, double>(
+        double, double, bool, bool, double, double, double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double row_sum6, double floor, bool test3, bool test4, double unit, double sqrt,
+        double quotient2) const {
+      double converted = math::cast<double>(count);
+      double spread = math::sqrt(math::divide(row_sum6, converted));
+      double larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient = math::divide(math::minimum(spread, floor), larger);
+      double sqrt2 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
+      double chosen = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      double chosen2 = math::where(test4, careful, sqrt);
+      double sqrt3 = math::sqrt(eps);
+      double smaller = math::minimum(chosen2, sqrt3);
+      double larger2 = math::maximum(chosen2, sqrt3);
+      double quotient3 = math::divide(smaller, larger2);
+      double sqrt4 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient3, quotient3)));
+      double careful2 = math::divide(math::divide(math::cast<double>(1), sqrt4), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<double, double, double>(
+        double, double, bool, double, double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 4, 5, 6, 8, 9};
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double grad, double gain, bool test2, double shifted, double quotient4, double larger,
+        double sqrt2, double x, double centre, double quotient2) const {
+      double weighted = math::multiply(grad, gain);
+      double scaled = math::subtract(shifted, quotient4);
+      double careful = math::divide(math::divide(scaled, larger), sqrt2);
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      double weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), math::multiply(grad, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = double(double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum7) const {
+      return math::divide(row_sum7, math::cast<double>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = double(double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 4, 5};
+
+    OPWEAVE_INLINE double map(
+        double grad, double gain, double quotient, double weighted2, double along2,
+        double chosen) const {
+      double weighted = math::multiply(grad, gain);
+      double across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, along2));
+      return math::multiply(across, chosen);
+    }
+  };
+
+  enum {
+      x, gain, shift, grad, weighted, row_sum, row_sum2, result, quotient, centre, product, test,
+      product2, row_sum3, quotient2, is_rare, product3, product4, row_sum4, result2, along, result3,
+      row_max, row_min, unit, quotient3, floor, product5, shifted, sum, row_sum5, squares, test2,
+      quotient4, test3, test4, sqrt, product6, row_sum6, larger, sqrt2, chosen, product7, product8,
+      weighted2, row_sum7, result4, along2, result5 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 4;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, double>(cpu::in<grad, gain>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
+      cpu::fold<Reduction::sum, grad, result>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
+
+      cpu::over_elements(),
+      cpu::terms<Step3, double>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<grad, gain, x, centre, quotient2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::fold<Reduction::sum, product4, result2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<along>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<grad, gain, quotient, x, centre, quotient2, along>, cpu::out<result3>),
+      cpu::store<result3, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result2, 1>(),
+      cpu::store<result, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient3, floor, product5>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<row_sum3, product, test, row_sum5, squares, product5>, cpu::out<test2, quotient4,
+          test3, test4, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+          cpu::out<product7, product8, weighted2>),
+      cpu::fold<Reduction::sum, product7, row_sum7>(),
+      cpu::fold<Reduction::sum, product8, result4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<along2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient3, centre>, cpu::out<shifted, sum>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, gain, test2, shifted, quotient4, larger, sqrt2, x, centre, quotient2>,
+              cpu::out<product7, product8, weighted2>)),
+      cpu::map<Step15>(cpu::in<grad, gain, quotient, weighted2, along2, chosen>, cpu::out<result5>),
+      cpu::store<result5, 0>(),
+
+      cpu::over_rows(),
+      cpu::store<result4, 1>(),
+  };
+};
+
+// The gradient of primitives.rescaled.
+template <class T>
+struct primitives_rescaled_Gradient_ {
+  struct Step1 {
+    using Signature = Tuple<T, T>(T, T, T, T);
+    static constexpr int kUniformInputs[] = {2, 3};
+
+    OPWEAVE_INLINE Tuple<T, T> map(T grad, T x, T centre, T gain) const {
+      T chosen = math::where(
+          math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+          math::multiply(grad, math::subtract(x, centre)));
+      return {chosen, math::multiply(grad, gain)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T result2, T gain) const {
+      return math::multiply(math::negative(result2), gain);
+    }
+  };
+
+  enum { x, centre, gain, shift, grad, chosen, result, result2, result3, result4 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 5;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<grad, x, centre, gain>, cpu::out<chosen, result>),
+      cpu::fold<Reduction::sum, grad, result2>(),
+      cpu::fold<Reduction::sum, chosen, result3>(),
+      cpu::store<result, 0>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<result2, gain>, cpu::out<result4>),
+      cpu::store<result4, 1>(),
+      cpu::store<result3, 2>(),
+      cpu::store<result2, 3>(),
+  };
+};
+
+// The gradient of primitives.moments.
+// For float32.
+struct primitives_moments_Gradient_Form1 {
+  struct Step1 {
+    using Signature = Tuple<bool, bool, float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, bool, float, float> map(float grad_spread, float grad_centre) const {
+      bool test = math::equal(grad_spread, math::cast<float>(0));
+      bool test2 = math::equal(grad_centre, math::cast<float>(0));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::subtract(converted, math::cast<double>(1)),
+          math::cast<double>(math::not_a_number()));
+      float product = math::multiply(
+          grad_spread, math::cast<float>(math::divide(math::cast<double>(4), chosen)));
+      float chosen2 = math::where(
+          test2, math::cast<float>(0), math::divide(grad_centre, math::cast<float>(count)));
+      return {test, test3, product, chosen2};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, bool>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<float>(math::infinity())));
+      return {math::multiply(math::cast<float>(0.5), centre), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float product2) const {
+      return math::subtract(math::multiply(math::cast<float>(0.5), x), product2);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, bool>(float, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, bool test3) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum2), math::cast<float>(math::infinity())));
+      return {math::divide(row_sum2, math::cast<float>(count)), math::bitwise_or(test3, test)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = float(bool, bool, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {3, 4, 5, 6};
+
+    OPWEAVE_INLINE float map(
+        bool test2, bool test, float x, float product2, float quotient, float product,
+        float chosen) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product2);
+      float chosen2 = math::where(
+          test, math::cast<float>(0), math::multiply(math::subtract(rough, quotient), product));
+      return math::where(test2, math::add(chosen2, chosen), math::cast<float>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const {
+      return math::multiply(x, math::cast<float>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(bool, float, float);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool test3, float row_sum3, float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      float chosen = math::where(
+          test3,
+          math::divide(math::divide(row_sum3, converted), math::cast<float>(5.421010862427522e-20)),
+          centre);
+      return math::multiply(math::cast<float>(0.5), chosen);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float product4) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product4);
+      return {rough, math::multiply(rough, math::cast<float>(5.421010862427522e-20))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4, float row_sum5) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4), math::cast<float>(math::infinity())));
+      float converted = math::cast<float>(count);
+      return math::where(
+          test,
+          math::divide(math::divide(row_sum5, converted), math::cast<float>(5.421010862427522e-20)),
+          math::divide(row_sum4, converted));
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, bool, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {3, 4, 5, 6};
+
+    OPWEAVE_INLINE float map(
+        bool test2, bool test, float x, float product4, float chosen2, float product,
+        float chosen) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product4);
+      float chosen3 = math::where(
+          test, math::cast<float>(0), math::multiply(math::subtract(rough, chosen2), product));
+      return math::where(test2, math::add(chosen3, chosen), math::cast<float>(0));
+    }
+  };
+
+  enum {
+      x, grad_centre, grad_spread, test, test2, product, chosen, row_sum, product2, test3, rough,
+      row_sum2, quotient, is_rare, result, product3, row_sum3, product4, rough2, product5, row_sum4,
+      row_sum5, chosen2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad_spread, grad_centre>, cpu::out<test, test2, product, chosen>),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test3>),
+
+      cpu::over_elements(),
+      cpu::terms<Step3, float>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::fold<Reduction::sum, rough, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum2, test3>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<test2, test, x, product2, quotient, product, chosen>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<test3, row_sum3, row_sum>, cpu::out<product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, product4>, cpu::out<rough2, product5>),
+      cpu::fold<Reduction::sum, rough2, row_sum4>(),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, row_sum5>, cpu::out<chosen2>),
+
+      cpu::over_elements(),
+      cpu::map<Step10>(
+          cpu::in<test2, test, x, product4, chosen2, product, chosen>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// The gradient of primitives.moments.
+// For float64.
+struct primitives_moments_Gradient_Form2 {
+  struct Step1 {
+    using Signature = Tuple<bool, bool, double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, bool, double, double> map(
+        double grad_spread, double grad_centre) const {
+      bool test = math::equal(grad_spread, math::cast<double>(0));
+      bool test2 = math::equal(grad_centre, math::cast<double>(0));
+      bool test3 = math::bitwise_or(math::bitwise_invert(test), math::bitwise_invert(test2));
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(math::cast<double>(1), converted),
+          math::subtract(converted, math::cast<double>(1)),
+          math::cast<double>(math::not_a_number()));
+      return {
+          test, test3, math::multiply(grad_spread, math::divide(math::cast<double>(4), chosen)),
+          math::where(test2, math::cast<double>(0), math::divide(grad_centre, converted))};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum) const {
+      double centre = math::divide(row_sum, math::cast<double>(count));
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<double>(math::infinity())));
+      return {math::multiply(math::cast<double>(0.5), centre), test};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double product2) const {
+      return math::subtract(math::multiply(math::cast<double>(0.5), x), product2);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, bool);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, bool test3) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum2), math::cast<double>(math::infinity())));
+      return {math::divide(row_sum2, math::cast<double>(count)), math::bitwise_or(test3, test)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(bool, bool, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {3, 4, 5, 6};
+
+    OPWEAVE_INLINE double map(
+        bool test2, bool test, double x, double product2, double quotient, double product,
+        double chosen) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product2);
+      double chosen2 = math::where(
+          test, math::cast<double>(0), math::multiply(math::subtract(rough, quotient), product));
+      return math::where(test2, math::add(chosen2, chosen), math::cast<double>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const {
+      return math::multiply(x, math::cast<double>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(bool, double, double);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool test3, double row_sum3, double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double chosen = math::where(
+          test3,
+          math::divide(
+              math::divide(row_sum3, converted), math::cast<double>(5.421010862427522e-20)),
+          centre);
+      return math::multiply(math::cast<double>(0.5), chosen);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double product4) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product4);
+      return {rough, math::multiply(rough, math::cast<double>(5.421010862427522e-20))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum4, double row_sum5) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4), math::cast<double>(math::infinity())));
+      double converted = math::cast<double>(count);
+      return math::where(
+          test,
+          math::divide(
+              math::divide(row_sum5, converted), math::cast<double>(5.421010862427522e-20)),
+          math::divide(row_sum4, converted));
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(bool, bool, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {3, 4, 5, 6};
+
+    OPWEAVE_INLINE double map(
+        bool test2, bool test, double x, double product4, double chosen2, double product,
+        double chosen) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product4);
+      double chosen3 = math::where(
+          test, math::cast<double>(0), math::multiply(math::subtract(rough, chosen2), product));
+      return math::where(test2, math::add(chosen3, chosen), math::cast<double>(0));
+    }
+  };
+
+  enum {
+      x, grad_centre, grad_spread, test, test2, product, chosen, row_sum, product2, test3, rough,
+      row_sum2, quotient, is_rare, result, product3, row_sum3, product4, rough2, product5, row_sum4,
+      row_sum5, chosen2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad_spread, grad_centre>, cpu::out<test, test2, product, chosen>),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test3>),
+
+      cpu::over_elements(),
+      cpu::terms<Step3, double>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::fold<Reduction::sum, rough, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum2, test3>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<test2, test, x, product2, quotient, product, chosen>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<test3, row_sum3, row_sum>, cpu::out<product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, product4>, cpu::out<rough2, product5>),
+      cpu::fold<Reduction::sum, rough2, row_sum4>(),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, row_sum5>, cpu::out<chosen2>),
+
+      cpu::over_elements(),
+      cpu::map<Step10>(
+          cpu::in<test2, test, x, product4, chosen2, product, chosen>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
 // The gradient of primitives.length.
 template <class T>
 struct primitives_length_Gradient_ {
@@ -2957,13 +4458,35 @@ extern constinit const Kernel layer_norm_Gradient_[] = {
         "layer_norm_Gradient_float64", DType::float64),
 };
 
+extern constinit const Kernel primitives_standardized_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_standardized_Gradient_Form1,
+        DType::float16, DType::float16, DType::float16>(
+        "primitives_standardized_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::primitives_standardized_Gradient_Form1,
+        DType::bfloat16, DType::bfloat16, DType::bfloat16>(
+        "primitives_standardized_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::primitives_standardized_Gradient_Form2,
+        DType::float32, DType::float32, DType::float32>(
+        "primitives_standardized_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_standardized_Gradient_Form3,
+        DType::float64, DType::float64, DType::float64>(
+        "primitives_standardized_Gradient_float64", DType::float64),
+};
+
 extern constinit const Kernel primitives_rescaled_Gradient_[] = {
-    cpu::map_kernel<formulas::primitives_rescaled_Gradient_<float>,
+    cpu::row_kernel<programs::primitives_rescaled_Gradient_<float>,
         DType::float32, DType::float32, DType::float32, DType::float32>(
         "primitives_rescaled_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::primitives_rescaled_Gradient_<double>,
+    cpu::row_kernel<programs::primitives_rescaled_Gradient_<double>,
         DType::float64, DType::float64, DType::float64, DType::float64>(
         "primitives_rescaled_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_moments_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_moments_Gradient_Form1, DType::float32>(
+        "primitives_moments_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_moments_Gradient_Form2, DType::float64>(
+        "primitives_moments_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_length_Gradient_[] = {

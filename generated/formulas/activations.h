@@ -228,7 +228,7 @@ struct nn_celu_Form2 {
 
 // z = input * beta
 // tail = primitives.unit_log1p(exp(-abs(z)))
-// where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
+// where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 // For float16, bfloat16, float32.
 struct nn_softplus_Form1 {
   using Signature = float(float);
@@ -237,7 +237,8 @@ struct nn_softplus_Form1 {
   alignas(kValueBytes) double threshold;
 
   OPWEAVE_INLINE float map(float input) const {
-    float z = math::multiply(input, math::cast<float>(beta));
+    float converted = math::cast<float>(beta);
+    float z = math::multiply(input, converted);
     float exp = math::exp(math::negative(math::abs(z)));
     float s = math::divide(exp, math::add(math::cast<float>(2), exp));
     float z2 = math::multiply(s, s);
@@ -253,16 +254,15 @@ struct nn_softplus_Form1 {
             math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
         z2, math::cast<float>(0.6666666666666666));
     float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
-    float product = math::multiply(
-        math::add(math::maximum(z, math::cast<float>(0)), tail),
-        math::cast<float>(math::divide(math::cast<double>(1), beta)));
-    return math::where(math::less(math::cast<float>(threshold), z), input, product);
+    float quotient = math::divide(
+        math::add(math::maximum(z, math::cast<float>(0)), tail), converted);
+    return math::where(math::less(math::cast<float>(threshold), z), input, quotient);
   }
 };
 
 // z = input * beta
 // tail = primitives.unit_log1p(exp(-abs(z)))
-// where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
+// where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 // For float64.
 struct nn_softplus_Form2 {
   using Signature = double(double);
@@ -274,10 +274,8 @@ struct nn_softplus_Form2 {
     double z = math::multiply(input, beta);
     double exp = math::exp(math::negative(math::abs(z)));
     double tail = math::log1p(exp);
-    double product = math::multiply(
-        math::add(math::maximum(z, math::cast<double>(0)), tail),
-        math::divide(math::cast<double>(1), beta));
-    return math::where(math::less(threshold, z), input, product);
+    double quotient = math::divide(math::add(math::maximum(z, math::cast<double>(0)), tail), beta);
+    return math::where(math::less(threshold, z), input, quotient);
   }
 };
 

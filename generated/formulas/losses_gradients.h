@@ -64,10 +64,10 @@ struct primitives_logit_losses_Gradient_Form1 {
             math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
         z2, math::cast<float>(0.6666666666666666));
     float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
-    float product = math::multiply(
+    float quotient = math::divide(
         math::add(math::maximum(z, math::cast<float>(0)), tail), math::cast<float>(1.0));
     float of_one3 = math::where(
-        math::less(math::cast<float>(math::infinity()), z), negated, product);
+        math::less(math::cast<float>(math::infinity()), z), negated, quotient);
     float difference2 = math::subtract(
         math::multiply(of_one3, math::subtract(pos_weight, math::cast<float>(1))), x);
     float chosen2 = math::where(
@@ -104,10 +104,10 @@ struct primitives_logit_losses_Gradient_Form2 {
     double z = math::multiply(negated, math::cast<double>(1.0));
     double exp = math::exp(math::negative(math::abs(z)));
     double tail = math::log1p(exp);
-    double product = math::multiply(
+    double quotient = math::divide(
         math::add(math::maximum(z, math::cast<double>(0)), tail), math::cast<double>(1.0));
     double of_one3 = math::where(
-        math::less(math::cast<double>(math::infinity()), z), negated, product);
+        math::less(math::cast<double>(math::infinity()), z), negated, quotient);
     double difference2 = math::subtract(
         math::multiply(of_one3, math::subtract(pos_weight, math::cast<double>(1))), x);
     double chosen2 = math::where(

@@ -6,22 +6,4 @@
 
 namespace opweave::formulas {
 
-// overflows = isinf(x - centre)
-// part = where(overflows, 0.5, 1)
-// fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
-template <class T>
-struct primitives_rescaled {
-  using Signature = T(T, T, T, T);
-
-  OPWEAVE_INLINE T map(T x, T centre, T gain, T shift) const {
-    bool overflows = math::equal(
-        math::abs(math::subtract(x, centre)), math::cast<T>(math::infinity()));
-    T chosen = math::where(overflows, math::cast<T>(0.5), math::cast<T>(1));
-    T difference = math::subtract(math::multiply(x, chosen), math::multiply(centre, chosen));
-    return math::multiply(
-        math::fma(difference, gain, math::multiply(shift, chosen)),
-        math::where(overflows, math::cast<T>(2), math::cast<T>(1)));
-  }
-};
-
 }  // namespace opweave::formulas

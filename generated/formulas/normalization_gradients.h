@@ -6,18 +6,4 @@
 
 namespace opweave::formulas {
 
-// The gradient of primitives.rescaled.
-template <class T>
-struct primitives_rescaled_Gradient_ {
-  using Signature = Tuple<T, T, T, T>(T, T, T, T, T);
-
-  OPWEAVE_INLINE Tuple<T, T, T, T> map(T x, T centre, T gain, T /*shift*/, T grad) const {
-    bool test = math::equal(grad, math::cast<T>(0));
-    T chosen = math::where(test, math::cast<T>(0), math::multiply(math::negative(grad), gain));
-    T chosen2 = math::where(
-        test, math::cast<T>(0), math::multiply(grad, math::subtract(x, centre)));
-    return {math::where(test, math::cast<T>(0), math::multiply(grad, gain)), chosen, chosen2, grad};
-  }
-};
-
 }  // namespace opweave::formulas

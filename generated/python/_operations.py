@@ -1582,6 +1582,7 @@ def _shape_of_searchsorted(_calls, x1, x2, sorter):
 
 
 def _result_dtype_of_searchsorted(_calls):
+    _checked = _calls.checks_of("searchsorted")
     return "int64"
 
 
@@ -2988,6 +2989,9 @@ def _result_dtype_of_fft_fftn(_calls, x):
 
 
 def _rule1_of_fft_fftn(_calls, x, s, axes, norm, result, grad):
+    _checked = _calls.checks_of("fft.fftn")
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    _checked.word("norm", norm, "backward", "ortho", "forward")
     return _calls.call(
         _ops["primitives.resized"],
         _calls.beside(_calls.call(_ops["fft.fftn"], grad, axes=axes, norm=norm), x),
@@ -3039,6 +3043,9 @@ def _result_dtype_of_fft_ifftn(_calls, x):
 
 
 def _rule1_of_fft_ifftn(_calls, x, s, axes, norm, result, grad):
+    _checked = _calls.checks_of("fft.ifftn")
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    _checked.word("norm", norm, "backward", "ortho", "forward")
     return _calls.call(
         _ops["primitives.resized"],
         _calls.beside(_calls.call(_ops["fft.ifftn"], grad, axes=axes, norm=norm), x),
@@ -3524,45 +3531,31 @@ def _compose_nn_channel_norm(_calls, input, mean, variance, weight, bias, eps):
         _checked.refuse("weight must have ", channels, " elements")
     if not ((bias is None) or (_calls.shape(bias) == (channels,))):
         _checked.refuse("bias must have ", channels, " elements")
-    column = (
-        channels,
-        *_checked.repeated((1,), _checked.subtract(_checked.length(_calls.shape(input)), 2)))
-    one = _calls.call(
-        _ops["ones"], shape=(), dtype=_calls.dtype(input), device=_calls.device(input))
+    axes = (0, *_checked.range(2, _checked.length(_calls.shape(input))))
     gain = (
-        one if (weight is None)
-        else _calls.beside(
-            _calls.call(_ops["reshape"], weight, shape=column), input, mean, variance, weight,
-            bias))
+        _calls.call(_ops["ones"], shape=(), dtype=_calls.dtype(input), device=_calls.device(input))
+        if (weight is None) else _calls.as_array(weight))
     shift = (
-        _calls.call(_ops["zeros_like"], one) if (bias is None)
-        else _calls.beside(
-            _calls.call(_ops["reshape"], bias, shape=column), input, mean, variance, weight, bias))
+        _calls.call(_ops["zeros"], shape=(), dtype=_calls.dtype(input), device=_calls.device(input))
+        if (bias is None) else _calls.as_array(bias))
     found = (
         _calls.beside(
-            _calls.call(
-                _ops["layer_norm"], x=input, weight=gain, bias=shift, eps=eps,
-                axis=(0, *_checked.range(2, _checked.length(_calls.shape(input))))),
-            input, mean, variance, weight, bias)
+            _calls.call(_ops["primitives.standardized"], input, gain, shift, eps, axes), input,
+            mean, variance, weight, bias)
         if ((mean is None) or (variance is None))
         else _calls.call(
-            _ops["primitives.rescaled"], input,
-            _calls.beside(
-                _calls.call(_ops["reshape"], mean, shape=column), input, mean, variance, weight,
-                bias),
+            _ops["primitives.rescaled"], input, mean,
             _calls.call(
                 _ops["divide"], gain,
                 _calls.call(
                     _ops["sqrt"],
                     _calls.call(
                         _ops["add"],
-                        _calls.call(
-                            _ops["primitives.widened"],
-                            _calls.beside(
-                                _calls.call(_ops["reshape"], variance, shape=column), input, mean,
-                                variance, weight, bias)),
+                        _calls.beside(
+                            _calls.call(_ops["primitives.widened"], variance), input, mean,
+                            variance, weight, bias),
                         eps))),
-            shift))
+            shift, axes))
     is_half = (
         _checked.same_dtype(_calls.dtype(input), "float16")
         or _checked.same_dtype(_calls.dtype(input), "bfloat16"))
@@ -3591,24 +3584,32 @@ def _compose_nn_running_statistics(_calls, input, running_mean, running_var, mom
         and (_checked.multiply(_checked.prod(sides), (examples if (over == 'batch') else 1)) > 1)):
         _checked.refuse(
             "a variance needs more than one value, but the shape is ", _calls.shape(input))
-    x = _calls.call(
-        _ops["primitives.widened"],
+    axes = _checked.items(
+        (
+            0,
+            *_checked.range(
+                2, _checked.length(_calls.shape(input)))))[(0 if (over == 'batch') else 1):]
+    centres, spreads = _calls.call(
+        _ops["primitives.moments"],
         _calls.beside(
-            _calls.call(_ops["reshape"], input, shape=(examples, channels, _checked.prod(sides))),
-            input, running_mean, running_var))
-    axes = ((0, 2) if (over == 'batch') else (2,))
-    centre = _calls.call(
-        _ops["mean"],
-        _calls.beside(
-            _calls.call(_ops["mean"], x, axis=axes, keepdims=True), input, running_mean,
-            running_var),
-        axis=(0, 2))
-    spread = _calls.call(
-        _ops["mean"],
-        _calls.beside(
-            _calls.call(_ops["var"], x, axis=axes, correction=1, keepdims=True), input,
-            running_mean, running_var),
-        axis=(0, 2))
+            _calls.call(_ops["primitives.widened"], input), input, running_mean, running_var),
+        axes)
+    centre = _calls.beside(
+        _calls.call(
+            _ops["stop_gradient"],
+            (
+                centres if (over == 'batch')
+                else _calls.beside(
+                    _calls.call(_ops["mean"], centres, axis=0), input, running_mean, running_var))),
+        input, running_mean, running_var)
+    spread = _calls.beside(
+        _calls.call(
+            _ops["stop_gradient"],
+            (
+                spreads if (over == 'batch')
+                else _calls.beside(
+                    _calls.call(_ops["mean"], spreads, axis=0), input, running_mean, running_var))),
+        input, running_mean, running_var)
     new_mean = _calls.call(
         _ops["astype"],
         _calls.beside(
@@ -3664,11 +3665,15 @@ def _compose_primitives_widened(_calls, x):
 
 
 def _compose_nn_mse_loss(_calls, input, target, reduction, weight):
+    _checked = _calls.checks_of("nn.mse_loss")
+    _checked.word("reduction", reduction, "none", "mean", "sum")
     return _calls.call(
         _ops["primitives.gap_loss"], input, target, reduction, 'square', 1.0, weight, weight)
 
 
 def _compose_nn_l1_loss(_calls, input, target, reduction, weight):
+    _checked = _calls.checks_of("nn.l1_loss")
+    _checked.word("reduction", reduction, "none", "mean", "sum")
     return _calls.call(
         _ops["primitives.gap_loss"], input, target, reduction, 'smooth', 0.0, weight, weight)
 
@@ -5842,7 +5847,7 @@ _abi.define(
     _ops["argsort"], obstacle="it has `gradient: none`", shape=_shape_of_argsort,
     result_dtype=_result_dtype_of_argsort, batched=_batched_argsort)
 _abi.define(
-    _ops["topk"], rules={"x": _rule1_of_topk}, rules_read_results=True, shape=_shape_of_topk,
+    _ops["topk"], rules={"x": _rule1_of_topk}, results_read=[1], shape=_shape_of_topk,
     result_dtype=_result_dtype_of_topk, batched=_batched_topk)
 _abi.define(
     _ops["searchsorted"], obstacle="it has `gradient: none`", shape=_shape_of_searchsorted,
@@ -5853,7 +5858,7 @@ _abi.define(
 _abi.define(_ops["unique_values"], rules={"x": _rule1_of_unique_values})
 _abi.define(_ops["unique_counts"], rules={"x": _rule1_of_unique_counts})
 _abi.define(_ops["unique_inverse"], rules={"x": _rule1_of_unique_inverse})
-_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all}, rules_read_results=True)
+_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all}, results_read=[1])
 _abi.define(
     _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul}, shape=_shape_of_matmul,
     autocast="low", batched=_batched_matmul)
@@ -5885,32 +5890,32 @@ _abi.define(_ops["linalg.cross"], composition=_compose_linalg_cross)
 _abi.define(_ops["linalg.diagonal"], composition=_compose_linalg_diagonal)
 _abi.define(_ops["linalg.trace"], composition=_compose_linalg_trace)
 _abi.define(
-    _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv}, rules_read_results=True,
+    _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv}, results_read=[0],
     shape=_shape_of_linalg_inv, batched=_batched_linalg_inv)
 _abi.define(
     _ops["linalg.solve"], rules={"x1": _rule1_of_linalg_solve, "x2": _rule2_of_linalg_solve},
-    rules_read_results=True, shape=_shape_of_linalg_solve, batched=_batched_linalg_solve)
+    results_read=[0], shape=_shape_of_linalg_solve, batched=_batched_linalg_solve)
 _abi.define(
     _ops["linalg.matrix_power"], rules={"x": _rule1_of_linalg_matrix_power},
     shape=_shape_of_linalg_matrix_power, batched=_batched_linalg_matrix_power)
 _abi.define(
     _ops["linalg.pinv"], composition=_compose_linalg_pinv,
-    rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv}, rules_read_results=True)
+    rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv}, results_read=[0])
 _abi.define(
-    _ops["linalg.det"], rules={"x": _rule1_of_linalg_det}, rules_read_results=True,
+    _ops["linalg.det"], rules={"x": _rule1_of_linalg_det}, results_read=[0],
     shape=_shape_of_linalg_det, batched=_batched_linalg_det)
 _abi.define(
-    _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet}, rules_read_results=True,
+    _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet}, results_read=[0],
     shape=_shape_of_linalg_slogdet, result_dtype=_result_dtype_of_linalg_slogdet,
     batched=_batched_linalg_slogdet)
 _abi.define(
-    _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky}, rules_read_results=True,
+    _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky}, results_read=[0],
     shape=_shape_of_linalg_cholesky, batched=_batched_linalg_cholesky)
 _abi.define(
-    _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr}, rules_read_results=True,
+    _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr}, results_read=[0, 1],
     shape=_shape_of_linalg_qr, batched=_batched_linalg_qr)
 _abi.define(
-    _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh}, rules_read_results=True,
+    _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh}, results_read=[0, 1],
     shape=_shape_of_linalg_eigh, result_dtype=_result_dtype_of_linalg_eigh,
     batched=_batched_linalg_eigh)
 _abi.define(
@@ -5918,12 +5923,12 @@ _abi.define(
     shape=_shape_of_linalg_eigvalsh, result_dtype=_result_dtype_of_linalg_eigvalsh,
     batched=_batched_linalg_eigvalsh)
 _abi.define(
-    _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig}, rules_read_results=True,
+    _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig}, results_read=[0, 1],
     shape=_shape_of_linalg_eig, result_dtype=_result_dtype_of_linalg_eig,
     batched=_batched_linalg_eig)
 _abi.define(_ops["linalg.eigvals"], composition=_compose_linalg_eigvals)
 _abi.define(
-    _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd}, rules_read_results=True,
+    _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd}, results_read=[0, 1, 2],
     shape=_shape_of_linalg_svd, result_dtype=_result_dtype_of_linalg_svd,
     batched=_batched_linalg_svd)
 _abi.define(
@@ -5931,7 +5936,7 @@ _abi.define(
     result_dtype=_result_dtype_of_linalg_svdvals, batched=_batched_linalg_svdvals)
 _abi.define(
     _ops["linalg.vector_norm"], composition=_compose_linalg_vector_norm,
-    rules={"x": _rule1_of_linalg_vector_norm}, rules_read_results=True,
+    rules={"x": _rule1_of_linalg_vector_norm}, results_read=[0],
     batched=_batched_linalg_vector_norm)
 _abi.define(_ops["linalg.operator_norm"], composition=_compose_linalg_operator_norm)
 _abi.define(_ops["linalg.nuclear_norm"], composition=_compose_linalg_nuclear_norm)
@@ -6011,9 +6016,15 @@ _abi.define(_ops["nn.rms_norm"], composition=_compose_nn_rms_norm, autocast="flo
 _abi.define(_ops["nn.group_norm"], composition=_compose_nn_group_norm, autocast="float32")
 _abi.define(_ops["nn.channel_norm"], composition=_compose_nn_channel_norm)
 _abi.define(
+    _ops["primitives.standardized"], kernels=[_ops["primitives.standardized_Gradient"]],
+    cotangents=[0], outputs={"x": 0, "gain": 1, "shift": 2})
+_abi.define(
     _ops["primitives.rescaled"], kernels=[_ops["primitives.rescaled_Gradient"]], cotangents=[0],
     outputs={"x": 0, "centre": 1, "gain": 2, "shift": 3})
 _abi.define(_ops["nn.running_statistics"], composition=_compose_nn_running_statistics)
+_abi.define(
+    _ops["primitives.moments"], kernels=[_ops["primitives.moments_Gradient"]], cotangents=[0, 1],
+    outputs={"x": 0})
 _abi.define(_ops["nn.normalize"], composition=_compose_nn_normalize, autocast="float32")
 _abi.define(
     _ops["primitives.length"], kernels=[_ops["primitives.length_Gradient"]], cotangents=[0],
@@ -6104,7 +6115,7 @@ _abi.define(
     shape=_shape_of_primitives_convolve_filters)
 _abi.define(
     _ops["nn.max_pool"], composition=_compose_nn_max_pool, rules={"input": _rule1_of_nn_max_pool},
-    rules_read_results=True)
+    results_read=[1])
 _abi.define(
     _ops["primitives.window_means"], kernels=[_ops["primitives.window_means_Gradient"]],
     cotangents=[0], outputs={"x": 0}, ranks={"x": (2, True)})

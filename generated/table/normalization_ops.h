@@ -18,8 +18,12 @@ OPWEAVE_DECLARE_KERNELS(rms_norm)
 OPWEAVE_DECLARE_KERNELS(rms_norm_Gradient_)
 OPWEAVE_DECLARE_KERNELS(layer_norm)
 OPWEAVE_DECLARE_KERNELS(layer_norm_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_standardized)
+OPWEAVE_DECLARE_KERNELS(primitives_standardized_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_moments)
+OPWEAVE_DECLARE_KERNELS(primitives_moments_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_length)
 OPWEAVE_DECLARE_KERNELS(primitives_length_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
@@ -303,9 +307,50 @@ constexpr Op kOp_nn_channel_norm{
     .output_count = 1,
 };
 
+constexpr Parameter kParametersOf_primitives_standardized[] = {
+    {"x", Type::operand}, {"gain", Type::per_row}, {"shift", Type::per_row},
+    {"eps", Type::float_, "1e-05"}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_standardized[] = OPWEAVE_KERNEL_TABLES(
+    primitives_standardized);
+constexpr Op kOp_primitives_standardized{
+    .name = "primitives.standardized",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_standardized,
+    .parameter_count = 5,
+    .positional_only_count = 5,
+    .positional_count = 5,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_standardized,
+    .isa_count = std::size(kKernelsOf_primitives_standardized),
+    .kernel_count = 4,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_standardized_Gradient[] = {
+    {"x", Type::operand}, {"gain", Type::per_row}, {"shift", Type::per_row},
+    {"eps", Type::float_, "1e-05"}, {"axis", Type::axes, "-1"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_standardized_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_standardized_Gradient_);
+constexpr Op kOp_primitives_standardized_Gradient{
+    .name = "primitives.standardized_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_standardized_Gradient,
+    .parameter_count = 6,
+    .positional_only_count = 0,
+    .positional_count = 6,
+    .output_count = 3,
+    .kernels = kKernelsOf_primitives_standardized_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_standardized_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/normalization_gradients.cu",
+};
+
 constexpr Parameter kParametersOf_primitives_rescaled[] = {
-    {"x", Type::operand}, {"centre", Type::operand}, {"gain", Type::operand},
-    {"shift", Type::operand}};
+    {"x", Type::operand}, {"centre", Type::per_row}, {"gain", Type::per_row},
+    {"shift", Type::per_row}, {"axis", Type::axes, "-1"}};
 constexpr const Kernel* kKernelsOf_primitives_rescaled[] = OPWEAVE_KERNEL_TABLES(
     primitives_rescaled);
 constexpr Op kOp_primitives_rescaled{
@@ -313,9 +358,9 @@ constexpr Op kOp_primitives_rescaled{
     .form = Form::formula,
     .dtypes = {DType::float32, DType::float64},
     .parameters = kParametersOf_primitives_rescaled,
-    .parameter_count = 4,
-    .positional_only_count = 4,
-    .positional_count = 4,
+    .parameter_count = 5,
+    .positional_only_count = 5,
+    .positional_count = 5,
     .output_count = 1,
     .kernels = kKernelsOf_primitives_rescaled,
     .isa_count = std::size(kKernelsOf_primitives_rescaled),
@@ -324,8 +369,9 @@ constexpr Op kOp_primitives_rescaled{
 };
 
 constexpr Parameter kParametersOf_primitives_rescaled_Gradient[] = {
-    {"x", Type::operand}, {"centre", Type::operand}, {"gain", Type::operand},
-    {"shift", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+    {"x", Type::operand}, {"centre", Type::per_row}, {"gain", Type::per_row},
+    {"shift", Type::per_row}, {"axis", Type::axes, "-1"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
 constexpr const Kernel* kKernelsOf_primitives_rescaled_Gradient[] = OPWEAVE_KERNEL_TABLES(
     primitives_rescaled_Gradient_);
 constexpr Op kOp_primitives_rescaled_Gradient{
@@ -333,9 +379,9 @@ constexpr Op kOp_primitives_rescaled_Gradient{
     .form = Form::formula,
     .dtypes = {DType::float32, DType::float64},
     .parameters = kParametersOf_primitives_rescaled_Gradient,
-    .parameter_count = 5,
+    .parameter_count = 6,
     .positional_only_count = 0,
-    .positional_count = 5,
+    .positional_count = 6,
     .output_count = 4,
     .kernels = kKernelsOf_primitives_rescaled_Gradient,
     .isa_count = std::size(kKernelsOf_primitives_rescaled_Gradient),
@@ -357,6 +403,45 @@ constexpr Op kOp_nn_running_statistics{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 2,
+};
+
+constexpr Parameter kParametersOf_primitives_moments[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_moments[] = OPWEAVE_KERNEL_TABLES(primitives_moments);
+constexpr Op kOp_primitives_moments{
+    .name = "primitives.moments",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_moments,
+    .parameter_count = 2,
+    .positional_only_count = 2,
+    .positional_count = 2,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_moments,
+    .isa_count = std::size(kKernelsOf_primitives_moments),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_moments_Gradient[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "-1"},
+    {"grad_centre", Type::per_row, nullptr, true, DType::float64},
+    {"grad_spread", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_moments_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_moments_Gradient_);
+constexpr Op kOp_primitives_moments_Gradient{
+    .name = "primitives.moments_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_moments_Gradient,
+    .parameter_count = 4,
+    .positional_only_count = 0,
+    .positional_count = 4,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_moments_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_moments_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_nn_normalize[] = {

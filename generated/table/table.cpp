@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 444> kOps = {
+  static constexpr std::array<Op, 448> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -388,9 +388,13 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_nn_rms_norm,
       records::kOp_nn_group_norm,
       records::kOp_nn_channel_norm,
+      records::kOp_primitives_standardized,
+      records::kOp_primitives_standardized_Gradient,
       records::kOp_primitives_rescaled,
       records::kOp_primitives_rescaled_Gradient,
       records::kOp_nn_running_statistics,
+      records::kOp_primitives_moments,
+      records::kOp_primitives_moments_Gradient,
       records::kOp_nn_normalize,
       records::kOp_primitives_length,
       records::kOp_primitives_length_Gradient,

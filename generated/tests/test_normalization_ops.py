@@ -311,6 +311,34 @@ def test_nn_channel_norm_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.standardized"].dtypes)
+def test_primitives_standardized_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.standardized"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_standardized_refuses(dtype):
+    checks.refuses(OPS["primitives.standardized"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_standardized_gradient(target):
+    checks.gradient_is_right(OPS["primitives.standardized"], target)
+
+
+def test_primitives_standardized_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.standardized"], "cpu")
+
+
+def test_primitives_standardized_is_documented():
+    checks.has_signature(
+        OPS["primitives.standardized"], "(x, gain, shift, eps=1e-05, axis=-1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.standardized"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.rescaled"].dtypes)
 def test_primitives_rescaled_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.rescaled"], dtype, target)
@@ -333,7 +361,8 @@ def test_primitives_rescaled_higher_derivatives():
 
 
 def test_primitives_rescaled_is_documented():
-    checks.has_signature(OPS["primitives.rescaled"], "(x, centre, gain, shift, /, *, out=None)")
+    checks.has_signature(
+        OPS["primitives.rescaled"], "(x, centre, gain, shift, axis=-1, /, *, out=None)")
     checks.examples_run(OPS["primitives.rescaled"], opweave)
 
 
@@ -364,6 +393,33 @@ def test_nn_running_statistics_is_documented():
         OPS["nn.running_statistics"],
         "(input, running_mean, running_var, momentum=0.1, *, over='batch', out=None)")
     checks.examples_run(OPS["nn.running_statistics"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.moments"].dtypes)
+def test_primitives_moments_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.moments"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_moments_refuses(dtype):
+    checks.refuses(OPS["primitives.moments"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_moments_gradient(target):
+    checks.gradient_is_right(OPS["primitives.moments"], target)
+
+
+def test_primitives_moments_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.moments"], "cpu")
+
+
+def test_primitives_moments_is_documented():
+    checks.has_signature(OPS["primitives.moments"], "(x, axis=-1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.moments"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)

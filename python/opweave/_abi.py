@@ -102,7 +102,7 @@ def define(
     outputs: Mapping[str, int] | None = None,
     sources: Sequence[Sequence[str]] = (),
     rules: Mapping[str, Program] | None = None,
-    rules_read_results: bool = False,
+    results_read: Sequence[int] = (),
     recomputes: bool = False,
     shape: Program | None = None,
     result_dtype: Program | None = None,
@@ -124,7 +124,7 @@ def define(
         outputs or {},
         numbers,
         rules or {},
-        rules_read_results,
+        tuple(results_read),
         complex_obstacle,
         recomputes,
     )

@@ -67,7 +67,7 @@ class Gradient:
     sources: tuple[tuple[int, ...], ...] = ()
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
-    rules_read_results: bool = False
+    results_read: tuple[int, ...] = ()  # By the rules. A list of results is number 0.
     complex_obstacle: str | None = None  # Why a formula has one only for real calls.
     recomputes: bool = False  # A composition is run again, and its calls are followed only then.
 
@@ -149,11 +149,15 @@ class Operation:
     def seed_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if parameter.kind == "seed")
 
+    @functools.cached_property
+    def device_numbers(self) -> tuple[int, ...]:
+        return tuple(n for n, parameter in enumerate(self.parameters) if parameter.kind == "device")
+
     @property
     def reads_results(self) -> bool:
         """Whether its gradient needs them. An output that has no cotangent gets zeros like it."""
         gradient = self.gradient
-        return gradient.rules_read_results or (bool(gradient.rules) and self.returns_tuple)
+        return bool(gradient.results_read or (gradient.rules and self.returns_tuple))
 
     def check_differentiable(self) -> None:
         if self.gradient.obstacle:

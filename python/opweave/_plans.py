@@ -89,17 +89,19 @@ class Routine:
 
 
 class Plan(NamedTuple):
-    forward: Routine  # From the inputs to the outputs, and then the other tensors that are kept.
-    backward: Routine  # From the inputs, all that is kept and the cotangents to the gradients.
+    arguments: Values
+    forward: Routine  # From the inputs to the outputs, and then the tensors that are kept.
+    # To the gradients, from the inputs, the outputs if the op's own rules take them, the tensors
+    # that are kept, and the cotangents.
+    backward: Routine
     varying: Sequence[bool]  # For each output, whether it has a cotangent.
-    kept_outputs: Sequence[int]
 
 
 def plan_of(op: Operation, arguments: Values, varied: Sequence[bool]) -> Plan:
     """The arguments have Slots for tensors, each numbered by its place among the flat ones.
 
-    Cotangents and gradients are the conjugates of opweave's. It raises whatever either pass would
-    for these shapes, and DependsOnDataError.
+    Cotangents and gradients are the conjugates of opweave's. It raises if either pass would for
+    these shapes, or if they do not settle the steps.
     """
     step, inputs = OpStep(op, arguments), op.flattened(arguments)
     _check_attributes(op, arguments)
@@ -112,19 +114,27 @@ def plan_of(op: Operation, arguments: Values, varied: Sequence[bool]) -> Plan:
     cotangents = [planner.slot(output, output.device) for output in outputs]
     seeds = [planner.conjugate(c) if v else None for c, v in zip(cotangents, varying, strict=True)]
     gradients = list(map(planner.conjugate, rewind(seeds)))
+    backward, read = _needed_for(gradients, planner.steps)
 
-    read = {*_slots_in(gradients), *(s for step in planner.steps for s in _slots_in(step.inputs))}
-    read -= {*_slots_in(inputs)}
-    kept_outputs = [n for n, output in enumerate(outputs) if output in read or op.reads_results]
-    made = (slot for step in forward for slot in _slots_in(step.outputs))
-    others = [slot for slot in made if slot in read and slot not in outputs]
-    kept = [*(outputs[number] for number in kept_outputs), *others]
+    given = [*inputs, *(outputs if op.reads_results else ())]
+    read -= {*_slots_in(given)}
+    kept = [slot for step in forward for slot in _slots_in(step.outputs) if slot in read]
     return Plan(
-        Routine(inputs, forward, [*outputs, *others]),
-        Routine([*inputs, *kept, *cotangents], planner.steps, gradients),
+        arguments,
+        Routine(inputs, forward, [*outputs, *kept]),
+        Routine([*given, *kept, *cotangents], backward, gradients),
         varying,
-        kept_outputs,
     )
+
+
+def _needed_for(results: Values, steps: Sequence[_Step]) -> tuple[list[_Step], set[Slot]]:
+    """With all that those steps read."""
+    needed, read = [], {*_slots_in(results)}
+    for step in reversed(steps):
+        if not read.isdisjoint(_slots_in(step.outputs)):
+            needed.append(step)
+            read.update(_slots_in(step.inputs))
+    return needed[::-1], read
 
 
 class _Planner(Outliner):
@@ -145,8 +155,7 @@ class _Planner(Outliner):
         results = tuple(self.slot(outline, device, op.is_formula) for outline in outlines)
         function = op.run
         if op.list_numbers or not any(_slots_in(flat)):
-            step = OpStep(op, arguments)
-            function = lambda *inputs: Calls().run(op, step.arguments(inputs))  # noqa: E731
+            function = partial(_run_flat, OpStep(op, arguments))
         return self._added(function, flat, results if op.returns_tuple else results[0])
 
     def gradients(
@@ -189,6 +198,10 @@ class _Planner(Outliner):
     def _added(self, function: Callable[..., Any], inputs: Values, outputs: Any) -> Any:
         self.steps.append(_Step(function, inputs, outputs))
         return outputs
+
+
+def _run_flat(step: OpStep, *inputs: Any) -> Any:
+    return Calls().run(step.op, step.arguments(inputs))
 
 
 def _slots_in(given: Any) -> Iterator[Slot]:

@@ -2,14 +2,18 @@
 
 import gc
 import weakref
+from contextlib import nullcontext
 
+import numpy as np
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 import opweave as ow
+from opweave._frameworks.pytorch import planned
 
 pytestmark = pytest.mark.xdist_group("pytorch")
 
@@ -27,18 +31,63 @@ def random(request):
     return make
 
 
-def saved_by(function, *arguments):
-    saved = []
-    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
-        return function(*arguments), saved
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ow.nn.layer_norm(x, x.shape[-1:])",
+        "ow.nn.softmax(x, dtype=torch.float32)",
+        "ow.nn.cross_entropy(x, torch.zeros_like(x[:, 0], dtype=int), label_smoothing=0.5)",
+        "ow.nn.conv2d(x, x, padding=1)",
+        "ow.nn.scaled_dot_product_attention(x, x, x, is_causal=True)",
+        "ow.nn.resize(x, 5)",
+        "ow.stack([x, x], axis=np.int64(1))",
+        "ow.linalg.cross(x, x)",
+    ],
+)
+def test_a_composition_is_one_node(random, statement):
+    x = random(2, 4, 3, 3)
+    result = eval(statement, {"ow": ow, "np": np, "torch": torch, "x": x})
+    assert all(node.variable is x for node, _ in result.grad_fn.next_functions if node)
 
 
-def test_it_is_one_node_that_keeps_no_copy_of_an_argument(random):
+def test_it_keeps_no_copy_of_an_argument(random):
     x, gain = random(2, 4, 3, 3), random(4)
-    result, saved = saved_by(ow.nn.group_norm, x, 2, gain)
-    leaves = [node.variable for node, _ in result.grad_fn.next_functions if node]
-    assert list(map(id, leaves)) == [id(x), id(gain)]
-    assert {each.data_ptr() for each in saved} == {x.data_ptr(), gain.data_ptr()}
+    result = ow.nn.group_norm(x, 2, gain)
+    saved = {each.data_ptr() for each in result.grad_fn.saved_tensors if each is not None}
+    assert saved == {x.data_ptr(), gain.data_ptr()}
+
+
+@pytest.mark.parametrize("mode", [nullcontext, lambda: FlopCounterMode(display=False)])
+def test_a_result_that_no_rule_reads_can_be_changed_though_another_is_read(random, mode):
+    x = random(1, 2, 4, 4)
+    with mode():
+        totals = [nn.max_pool2d(x, 2).relu_().sum() for nn in (ow.nn, torch.nn.functional)]
+    assert_close(*(torch.autograd.grad(total, x) for total in totals))
+
+
+@pytest.mark.parametrize("watched", ["forward", "backward"])
+def test_a_mode_may_see_only_one_run_of_a_checkpoint(random, watched):
+    x, target = random(3, 2), random(1, 6).detach().reshape(3, 2)
+    modes = {"forward": nullcontext(), "backward": nullcontext()}
+    modes[watched] = FlopCounterMode(display=False)
+    with modes["forward"]:
+        loss = checkpoint(ow.nn.cross_entropy, x, target, use_reentrant=False)
+    with modes["backward"]:
+        loss.backward()
+    assert_close((x.grad,), torch.autograd.grad(torch.nn.functional.cross_entropy(x, target), x))
+
+
+def test_no_plan_holds_a_tensor_that_is_in_a_shape(random):
+    x, before = random(3, 4), planned._plan_for.cache_info()
+    assert ow.reshape(x, (torch.tensor([4, 5])[0], 3)).shape == (4, 3)
+    assert planned._plan_for.cache_info() == before
+
+
+def test_a_wrong_call_has_its_usual_error(random):
+    with pytest.raises(TypeError, match="concat: item 1 must be a tensor"):
+        ow.concat([random(2), None])
+    with pytest.raises(ValueError, match=r"nn\.mse_loss: reduction must be"):
+        ow.nn.mse_loss(random(2), random(2), reduction="average")
 
 
 def test_views_of_every_kind_are_kept_with_their_values(odd, random):

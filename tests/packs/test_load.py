@@ -261,7 +261,7 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
         _abi.builtins: "",
         _abi.define: (
             "op composition obstacle complex_obstacle kernels cotangents outputs sources rules "
-            "rules_read_results recomputes shape result_dtype autocast scans ranks batched"
+            "results_read recomputes shape result_dtype autocast scans ranks batched"
         ),
         **dict.fromkeys([Operation.call, Operation.call_with_lists], "self arguments"),
         Calls.call: "self op positional keywords",

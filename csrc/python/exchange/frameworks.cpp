@@ -40,7 +40,7 @@ py::object place_within(const Tensor& view, const Tensor& base) {
 bool is_plain_attribute(py::handle value) {
   PyObject* object = value.ptr();
   return object == Py_None || PyBool_Check(object) || PyLong_CheckExact(object) ||
-         PyFloat_CheckExact(object) || PyTuple_CheckExact(object);
+         PyFloat_CheckExact(object) || PyTuple_CheckExact(object) || PyUnicode_CheckExact(object);
 }
 
 // The values with a Tensor for each of PyTorch's, or None unless those are real and plain and each

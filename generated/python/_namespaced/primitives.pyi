@@ -10,12 +10,12 @@ from opweave._typing import (
 )
 
 __all__ = [
-    "sloped", "gated", "rescaled", "length", "unit_rows", "cosines", "widened", "binary_losses",
-    "logit_losses", "gap_losses", "gap_total", "gap_loss", "class_losses", "overall",
-    "reduce_losses", "bounded", "pool_rows", "attend", "convolve", "convolve_transposed",
-    "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
-    "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc", "ndtr",
-    "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
+    "sloped", "gated", "standardized", "rescaled", "moments", "length", "unit_rows", "cosines",
+    "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total", "gap_loss",
+    "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend", "convolve",
+    "convolve_transposed", "convolve_filters", "window_means", "window_peaks", "resample_along",
+    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc",
+    "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
     "last_sources", "running_logaddexp", "sorted_rows"]
 
 _Array = TypeVar("_Array", bound=Array)
@@ -47,10 +47,27 @@ def gated(x: OperandLike, *, out: Tensor | None = None) -> Tensor:
 def gated(x: _Array | OperandLike, *, out: _Array | None = None) -> _Array: ...
 
 @overload
+def standardized(
+    x: OperandLike, gain: OperandLike, shift: OperandLike, eps: builtins.float = 1e-05,
+    axis: AxesLike = -1, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `layer_norm` with one weight and one bias for each row.
+
+    >>> primitives.standardized(asarray([1.0, 3.0]), 2.0, 0.5, 0.0)
+    Tensor([-1.5,  2.5], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+@overload
+def standardized(
+    x: _Array | OperandLike, gain: _Array | OperandLike, shift: _Array | OperandLike,
+    eps: builtins.float = 1e-05, axis: AxesLike = -1, /, *,
+    out: _Array | None = None) -> _Array: ...
+
+@overload
 def rescaled(
-    x: OperandLike, centre: OperandLike, gain: OperandLike, shift: OperandLike, /, *,
-    out: Tensor | None = None) -> Tensor:
-    """Return `(x - centre) * gain + shift`.
+    x: OperandLike, centre: OperandLike, gain: OperandLike, shift: OperandLike, axis: AxesLike = -1,
+    /, *, out: Tensor | None = None) -> Tensor:
+    """Return `(x - centre) * gain + shift`, with one of each of those for a row.
 
     >>> primitives.rescaled(asarray([5.0]), 1.0, 2.0, 0.5)
     Tensor([8.5], dtype=float64)
@@ -60,7 +77,24 @@ def rescaled(
 @overload
 def rescaled(
     x: _Array | OperandLike, centre: _Array | OperandLike, gain: _Array | OperandLike,
-    shift: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
+    shift: _Array | OperandLike, axis: AxesLike = -1, /, *,
+    out: _Array | None = None) -> _Array: ...
+
+@overload
+def moments(
+    x: OperandLike, axis: AxesLike = -1, /, *,
+    out: tuple[Tensor | None, Tensor | None] | None = None) -> builtins.tuple[Tensor, Tensor]:
+    """Return the mean and the unbiased variance of each row, from one reading of it.
+
+    >>> primitives.moments(asarray([1.0, 3.0]))
+    (Tensor(2., dtype=float64), Tensor(2., dtype=float64))
+
+    Dtypes: float32, float64.
+    """
+@overload
+def moments(
+    x: _Array | OperandLike, axis: AxesLike = -1, /, *,
+    out: tuple[_Array | None, _Array | None] | None = None) -> builtins.tuple[_Array, _Array]: ...
 
 @overload
 def length(

@@ -308,7 +308,7 @@ where(input > 0, input, alpha * expm1(input / alpha))
             "floats": """
 z = input * beta
 tail = primitives.unit_log1p(exp(-abs(z)))
-where(z > threshold, input, (maximum(z, 0) + tail) * (1 / beta))
+where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 """,
         }),
         rules={"input": "where(input * beta > threshold, grad, grad * sigmoid(input * beta))"},

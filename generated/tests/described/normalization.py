@@ -383,17 +383,14 @@ assert (mean is None and variance is None) or (
 ), f"mean and variance must both be None, or both have {channels} elements"
 assert weight is None or weight.shape == (channels,), f"weight must have {channels} elements"
 assert bias is None or bias.shape == (channels,), f"bias must have {channels} elements"
-column = (channels, *[1] * (input.ndim - 2))
-one = ones((), dtype=input.dtype, device=input.device)
-gain = one if weight is None else reshape(weight, column)
-shift = zeros_like(one) if bias is None else reshape(bias, column)
+axes = (0, *range(2, input.ndim))
+gain = ones((), dtype=input.dtype, device=input.device) if weight is None else weight
+shift = zeros((), dtype=input.dtype, device=input.device) if bias is None else bias
 found = (
-    layer_norm(input, gain, shift, eps=eps, axis=(0, *range(2, input.ndim)))
-    if mean is None or variance is None else primitives.rescaled(
-        input,
-        reshape(mean, column),
-        gain / sqrt(primitives.widened(reshape(variance, column)) + eps),
-        shift,
+    primitives.standardized(input, gain, shift, eps, axes)
+    if mean is None or variance is None
+    else primitives.rescaled(
+        input, mean, gain / sqrt(primitives.widened(variance) + eps), shift, axes
     )
 )
 is_half = input.dtype == float16 or input.dtype == bfloat16
@@ -421,10 +418,34 @@ astype(found, input.dtype, copy=False) if is_half else found
         }),
     ),
     Op(
+        opweave.primitives.standardized,
+        reference=None,
+        scale=lambda x, gain, shift, eps, axis: (
+            np.max(np.abs(gain), initial=0) + np.max(np.abs(shift), initial=0)
+        ),
+        parameters={
+            "x": "operand", "gain": "PerRow", "shift": "PerRow", "eps": "float", "axis": "Axes"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"floats": "layer_norm(x, eps=eps) * gain + shift"}),
+        namespace="primitives",
+        form="rows",
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, relative=1e-05),
+            "float32": Bound(relative=1e-05),
+            "float64": Bound(relative=2e-14),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=4e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=8e-14),
+        }),
+    ),
+    Op(
         opweave.primitives.rescaled,
-        reference=lambda x, centre, gain, shift: (x - centre) * gain + shift,
-        scale=lambda x, centre, gain, shift: np.abs((x - centre) * gain),
-        parameters={"x": "operand", "centre": "operand", "gain": "operand", "shift": "operand"},
+        reference=None,
+        scale=lambda x, centre, gain, shift, axis: np.max(np.abs(shift), initial=0),
+        parameters={
+            "x": "operand", "centre": "PerRow", "gain": "PerRow", "shift": "PerRow", "axis": "Axes"},
         dtypes=["float32", "float64"],
         formula=by_dtype({
             "float32 float64": """
@@ -435,13 +456,13 @@ fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
         }),
         rules={
             "x": "grad * gain",
-            "centre": "-grad * gain",
-            "gain": "grad * (x - centre)",
-            "shift": "grad",
+            "centre": "-sum(grad) * gain",
+            "gain": "sum(where(grad == 0, 0, grad * (x - centre)))",
+            "shift": "sum(grad)",
         },
         namespace="primitives",
         vouches_for_gradient=True,
-        form="map",
+        form="rows",
         tolerance=by_dtype({"float32 float64": Bound(ulp=2)}),
         gradient_tolerance=by_dtype({
             "float32": Bound(ulp=8, absolute=1e-37),
@@ -469,10 +490,10 @@ assert running_mean.shape == (channels,) and running_var.shape == (channels,), (
 assert examples > 0 and prod(sides) * (examples if over == 'batch' else 1) > 1, (
     f"a variance needs more than one value, but the shape is {input.shape}"
 )
-x = primitives.widened(reshape(input, (examples, channels, prod(sides))))
-axes = (0, 2) if over == 'batch' else (2,)
-centre = mean(mean(x, axis=axes, keepdims=True), axis=(0, 2))
-spread = mean(var(x, axis=axes, correction=1, keepdims=True), axis=(0, 2))
+axes = (0, *range(2, input.ndim))[0 if over == 'batch' else 1 :]
+centres, spreads = primitives.moments(primitives.widened(input), axes)
+centre = stop_gradient(centres if over == 'batch' else mean(centres, axis=0))
+spread = stop_gradient(spreads if over == 'batch' else mean(spreads, axis=0))
 new_mean = astype(lerp(running_mean, centre, momentum), running_mean.dtype, copy=False)
 new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=False)
 """,
@@ -491,6 +512,22 @@ new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=Fa
         }),
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=4e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=8e-14),
+        }),
+    ),
+    Op(
+        opweave.primitives.moments,
+        reference=None,
+        scale=lambda x, axis: (np.max(np.abs(x), initial=0), 0),
+        parameters={"x": "operand", "axis": "Axes"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({"float32 float64": "mean(x), var(x, correction=1)"}),
+        outputs=["centre", "spread"],
+        namespace="primitives",
+        form="rows",
+        tolerance=by_dtype({"float32": Bound(relative=1e-05), "float64": Bound(relative=2e-14)}),
+        gradient_tolerance=by_dtype({
             "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
             "float64": Bound(ulp=8, absolute=1e-307, relative=8e-14),
         }),

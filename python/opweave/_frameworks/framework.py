@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Tensor
-from .._operation import Operation, as_tuple
+from .._operation import Operation
 
 NO_STREAM = nullcontext()
 
@@ -80,12 +80,7 @@ class Framework:
             tensors = self.imported(op, arguments)
             results = op.run(*tensors)
             if not op.is_formula:
-                # These can be views, of whose sharing the library would not know.
-                taken = list(op.flattened(tensors))
-                count = len(taken)
-                for result in as_tuple(results):
-                    taken.append(_core._unshared(result, taken))
-                results = taken[count:] if op.returns_tuple else taken[-1]
+                results = apart_from(op.flattened(tensors), op, results)
             if op.returns_tuple:
                 return tuple(map(self.from_tensor, results))
             return self.from_tensor(results)
@@ -104,6 +99,16 @@ class Framework:
     def to_target(self, array: Any) -> Tensor:
         """The array as a Tensor that can be written to."""
         return _core.asarray(array, copy=False)
+
+
+def apart_from(inputs: Sequence[Any], op: Operation, results: Any) -> Any:
+    """With copies of those that are views, of whose sharing another library would not know."""
+    if not op.returns_tuple:
+        return _core._unshared(results, inputs)
+    taken = list(inputs)
+    for result in results:
+        taken.append(_core._unshared(result, taken))
+    return taken[len(inputs) :]
 
 
 def listed_outs(op: Operation, out: Any, framework: Framework) -> tuple[Any, ...]:

@@ -3,7 +3,6 @@
 import math
 from typing import Any, Literal
 
-from .. import _core
 from .._namespaced import nn
 
 __all__ = ["batch_norm", "instance_norm"]
@@ -68,5 +67,4 @@ def _track(
     input: Any, mean: Any, variance: Any, momentum: float, over: Literal["batch", "instance"]
 ) -> None:
     if mean is not None and 0 not in input.shape:
-        held = _core.stop_gradient(input)
-        nn.running_statistics(held, mean, variance, momentum, over=over, out=(mean, variance))
+        nn.running_statistics(input, mean, variance, momentum, over=over, out=(mean, variance))

@@ -22,7 +22,6 @@ class Node(ABC):
     """
 
     name: str
-    keeps_outputs = False  # Whether its backward pass reads them.
     all_vary = True  # Whether each inexact output depends on each input. If not, `varies` tells.
 
     def __init__(self, inputs: Values) -> None:
@@ -50,6 +49,10 @@ class Node(ABC):
     @abstractmethod
     def run(self, inputs: Values) -> Values:
         """Unseen by autograd."""
+
+    def outputs_to_save(self, outputs: Values) -> Values:
+        """What `pull_back` gets for them."""
+        return ()
 
     def varies(self, output: int, varied: Sequence[bool]) -> bool:
         return True
@@ -91,6 +94,17 @@ def record(node: Node, inputs: Values) -> Values:
     return outputs
 
 
+def results_to_save(op: Operation, results: Values) -> Values:
+    """One of which the rules need only the shape is not held, and so can still be changed."""
+    if not op.reads_results:
+        return ()
+    read = op.gradient.results_read
+    return [
+        result if (0 if op.returns_list else n) in read else result.new_empty(()).expand_as(result)
+        for n, result in enumerate(results)
+    ]
+
+
 def lean_function(
     name: str, forward: Callable[..., Any], backward: Callable[..., Any]
 ) -> Callable[..., Any]:
@@ -113,7 +127,7 @@ class _Function(torch.autograd.Function):
     def setup_context(ctx: Any, inputs: Values, outputs: Values) -> None:
         node, is_transformed, *tensors = inputs
         ctx.node = node
-        ctx.save_for_backward(*tensors, *(outputs if node.keeps_outputs else ()))
+        ctx.save_for_backward(*tensors, *node.outputs_to_save(outputs))
         ctx.set_materialize_grads(False)
         if is_transformed:
             ctx.save_for_forward(*tensors, *outputs)

@@ -46,6 +46,11 @@ def is_bare(values: Sequence[Any]) -> bool:
     return forward_ad._current_level < 0 and not any(map(operator.call, _WATCHERS))
 
 
+def has_saving_hooks() -> bool:
+    """As inside `checkpoint`."""
+    return _C._autograd._top_saved_tensors_default_hooks(False) is not None
+
+
 def is_tracked(values: Sequence[Any]) -> bool:
     return torch.is_grad_enabled() and _C._any_requires_grad(*values)
 

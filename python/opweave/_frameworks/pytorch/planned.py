@@ -4,10 +4,12 @@ Inside it a view is no copy, and a gradient that repeats one number takes no mem
 """
 
 import functools
+import io
 import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from ... import _core
@@ -17,88 +19,106 @@ from ..._operation import Operation
 from ..._plans import Plan, Slot, plan_of
 from . import autograd, gpu
 from .autograd import NodeMaker, Values
-from .modes import is_bare, profiled
+from .modes import has_saving_hooks, is_bare, profiled
 from .tensors import MEMORY, is_lazy, our_dtype
 
 _MOST_PLANS = 1024
+_SMALL_TYPES = (complex, range, np.generic, np.dtype, torch.Size, torch.dtype, torch.device)
 
 
 def call(node_for: NodeMaker, op: Operation, arguments: Values) -> Any:
-    """The results, or None if there can be no plan for this call."""
+    """The results, or None if this call can have no plan."""
+    # A checkpoint must save the same tensors in its second run, which a mode may send another way.
+    if has_saving_hooks() and is_transparent(op):
+        return None
     inputs = op.flattened(arguments)
     tensors, others = [], list(inputs)
     for place, value in enumerate(inputs):
         if isinstance(value, torch.Tensor):
             tensors.append((place, value.shape, value.dtype, value.device, value.requires_grad))
             others[place] = None
-    try:
-        # Unlike a tuple, this tells 1 from True and 0.0 from -0.0, and copies a list.
-        attributes = pickle.dumps(op.regrouped(others, arguments) if op.list_numbers else others)
-    except (pickle.PicklingError, TypeError, AttributeError):
-        return None
-    if (found := _plan_for(op, tuple(tensors), attributes)) is None:
+    attributes = _frozen(op.regrouped(others, arguments) if op.list_numbers else others)
+    if attributes is None or (plan := _plan_for(op, tuple(tensors), attributes)) is None:
         return None
     with profiled(op.package, op.name):
-        results = _recorder(node_for, op)(found, *inputs)
+        results = _recorder(node_for, op)(plan, *inputs)
     return results if op.returns_tuple else results[0]
 
 
-@functools.lru_cache(_MOST_PLANS)
-def _plan_for(op: Operation, tensors: Values, attributes: bytes) -> tuple[Plan, Values] | None:
-    """With the arguments that it is for. A call that has none finds its error by itself."""
+class _AttributePickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """It is asked about all but Python's own numbers, strings and containers."""
+        if not (isinstance(value, _SMALL_TYPES) or callable(value)):
+            raise pickle.PicklingError
+        return NotImplemented
+
+
+def _frozen(attributes: Values) -> bytes | None:
+    """Unlike a tuple, a pickle tells 1 from True and 0.0 from -0.0, and has its own lists."""
+    file = io.BytesIO()
     try:
-        like = MEMORY.imported(op, pickle.loads(attributes))
-        inputs = list(op.flattened(like))
-        varied = [False] * len(inputs)
-        for place, shape, dtype, device, varied[place] in tensors:
-            inputs[place] = Slot(tuple(shape), our_dtype(dtype), str(device), place)
-        arguments = op.regrouped(inputs, like)
-        plan = plan_of(op, arguments, varied)
-    except (ArithmeticError, LookupError, NotImplementedError, TypeError, ValueError):
+        _AttributePickler(file).dump(attributes)
+    except (pickle.PicklingError, AttributeError):
         return None
-    # Each of these has a graph of its own, which a backward pass from another leaves alone.
-    return None if is_transparent(op) and sum(plan.varying) > 1 else (plan, arguments)
+    return file.getvalue()
+
+
+@functools.lru_cache(_MOST_PLANS)
+def _plan_for(op: Operation, tensors: Values, attributes: bytes) -> Plan | None:
+    arguments = MEMORY.imported(op, pickle.loads(attributes))
+    inputs = list(op.flattened(arguments))
+    varied = [False] * len(inputs)
+    try:
+        for place, shape, dtype, device, requires_grad in tensors:
+            inputs[place] = Slot(tuple(shape), our_dtype(dtype), str(device), place)
+            varied[place] = requires_grad
+        plan = plan_of(op, op.regrouped(inputs, arguments), varied)
+    except Exception:  # If the call is wrong, it says so better by itself.
+        return None
+    # Call by call, a backward pass from one output leaves the graph of another alone.
+    return None if is_transparent(op) and sum(plan.varying) > 1 else plan
 
 
 @functools.cache
 def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
-    def forward(ctx: Any, found: tuple[Plan, Values], *inputs: Any) -> Any:
-        plan, ctx.found = found[0], found
+    """It takes a plan, and then the flat arguments."""
+
+    def forward(ctx: Any, plan: Plan, *inputs: Any) -> Any:
         tensors = [value if isinstance(value, torch.Tensor) else None for value in inputs]
-        outputs, others = gpu.as_guest(inputs, functools.partial(_run_forward, plan, tensors))
-        ctx.to_save = (*tensors, *map(outputs.__getitem__, plan.kept_outputs), *others)
-        ctx.materialize_grads = False
+        outputs, kept = gpu.as_guest(inputs, functools.partial(_run_forward, plan, tensors))
+        ctx.to_save = (*tensors, *autograd.results_to_save(op, outputs), *kept)
+        ctx.plan, ctx.materialize_grads = plan, False
         if not all(plan.varying):
             pairs = zip(outputs, plan.varying, strict=True)
             ctx.mark_non_differentiable(*(output for output, varies in pairs if not varies))
         return tuple(outputs)
 
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
-        (plan, like), saved = ctx.found, ctx.saved_tensors
+        plan, saved = ctx.plan, ctx.saved_tensors
         given = saved + cotangents
         has_all = sum(cotangent is not None for cotangent in cotangents) == sum(plan.varying)
         if has_all and not torch.is_grad_enabled() and is_bare(given):
             with profiled(op.package, f"{op.name}_Gradient"):
                 return None, *gpu.as_guest(given, functools.partial(_run_backward, plan, given))
-        pairs = zip(op.flattened(like), saved, strict=False)
+        pairs = zip(op.flattened(plan.arguments), saved, strict=False)
         inputs = [value if tensor is None else tensor for value, tensor in pairs]
-        outputs = saved[len(inputs) :][: len(cotangents)] if op.reads_results else ()
-        node, wanted = node_for(op, op.regrouped(inputs, like)), ctx.needs_input_grad[1:]
+        outputs = saved[len(inputs) :] if op.reads_results else ()  # It then keeps nothing else.
+        node, wanted = node_for(op, op.regrouped(inputs, plan.arguments)), ctx.needs_input_grad[1:]
         return None, *autograd.pull_back(node, inputs, outputs, cotangents, wanted)
 
     return autograd.lean_function(op.name, forward, backward)
 
 
 def _run_forward(plan: Plan, arrays: Values) -> tuple[list[Any], list[Any]]:
-    """The outputs, and the other tensors that the backward pass reads."""
+    """The outputs, and the tensors that are kept."""
     given = [None if array is None else MEMORY.to_tensor(array) for array in arrays]
-    made, count = [*zip(plan.forward.results, plan.forward(*given), strict=True)], len(plan.varying)
+    made = list(zip(plan.forward.results, plan.forward(*given), strict=True))
     results: list[Tensor] = []
-    for slot, tensor in made[:count]:
+    for slot, tensor in made[: len(plan.varying)]:
         results.append(_apart(slot, tensor, given, results))
     outputs = list(map(MEMORY.from_tensor, results))
     bases = [*zip(arrays, given, strict=True), *zip(outputs, results, strict=True)]
-    return outputs, [_to_save(slot, tensor, bases) for slot, tensor in made[count:]]
+    return outputs, [_to_save(slot, tensor, bases) for slot, tensor in made[len(results) :]]
 
 
 def _run_backward(plan: Plan, arrays: Values) -> list[Any]:

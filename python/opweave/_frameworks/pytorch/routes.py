@@ -15,9 +15,9 @@ from ..._calls import is_transparent, run_composition
 from ..._derivatives import Differentiating, GradientStep, OpStep
 from ..._operation import Operation, as_tuple
 from ..builds import announced
-from . import planned
+from . import planned, shortcut
 from .arrays import TorchArrays
-from .autograd import Node, Values, follow, record
+from .autograd import Node, Values, follow, record, results_to_save
 from .batches import Axes, one_by_one
 from .library import Library, Routes, device_of
 from .modes import (
@@ -133,7 +133,8 @@ class _Composing(_TorchCalls):
         self.made: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()  # By id.
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        results = call(op, arguments)
+        if (results := shortcut.call(CallNode, op, arguments)) is None:
+            results = call(op, arguments)
         self.made |= {id(result): result for result in as_tuple(results)}
         return results
 
@@ -180,12 +181,15 @@ class CallNode(_StepNode):
         super().__init__(op.flattened(_with_our_attributes(op, arguments)))
         self.op, self.step, self.runner = op, OpStep(op, arguments), runner
         gradient = op.gradient
-        self.name, self.keeps_outputs = op.name, op.reads_results
+        self.name = op.name
         has_one = gradient.kernels or gradient.is_of_calls or gradient.obstacle
         self.all_vary = bool(has_one) and not gradient.sources
 
     def run(self, inputs: Values) -> Values:
         return as_tuple(self.runner(self.op, self.step.arguments(inputs)))
+
+    def outputs_to_save(self, outputs: Values) -> Values:
+        return results_to_save(self.op, outputs)
 
     def varies(self, output: int, varied: Sequence[bool]) -> bool:
         return bool(self.op.gradient.sources) and self.step.varies(output, varied)

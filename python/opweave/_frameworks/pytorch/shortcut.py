@@ -1,4 +1,4 @@
-"""The common call, in as little Python as it can take: a formula on real, plain tensors.
+"""The common call, in as little Python as it can take: an op on real, plain tensors.
 
 Between two kernels each line misses the cache, so on small tensors it costs more than they do.
 """
@@ -15,7 +15,8 @@ from torch.autograd import forward_ad
 from ..._core import Tensor, _exported, _plain_torch_values, _split_imported
 from ..._gradients import pull_back_kernels
 from ..._operation import Operation, as_tuple
-from . import autograd
+from ..framework import apart_from
+from . import autograd, planned
 from .autograd import NodeMaker
 from .gpu import from_tensor, visit
 from .modes import INTERCEPTORS, PLAIN_TYPES, is_profiling, is_transforming
@@ -28,8 +29,11 @@ _BACKWARD_OBSTACLES = (*_OBSTACLES, is_grad_enabled)
 
 def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
     """The results, or None if the call must take the general way. A backward pass may have to."""
-    if not op.is_formula or forward_ad._current_level >= 0:
+    if op.list_numbers or forward_ad._current_level >= 0:
         return None
+    for number in op.device_numbers:
+        if arguments[number] is not None:
+            return None
     values, gpu = _imported(arguments, _OBSTACLES)
     if values is None or (op.autocast and is_autocast_enabled("cpu" if gpu < 0 else "cuda")):
         return None
@@ -38,14 +42,21 @@ def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
             if type(values[number]) is Tensor and arguments[number].requires_grad:
                 return None
         if not op.gradient.kernels:
-            return None
+            is_planned = not (op.is_formula or op.seed_numbers)
+            return planned.call(node_for, op, arguments) if is_planned else None
     if op.seed_numbers:
         arguments = op.seeded(arguments, lambda: MEMORY.next_seed(op).item())
         values = [a if v is None else v for v, a in zip(values, arguments, strict=True)]
     if is_tracked:
         return _recorder(node_for, op, gpu)(values, *arguments)
+    if not op.is_formula:
+        return _run_apart(op, values) if gpu < 0 else visit(gpu, _run_apart, op, values)
     results = op.run(*values) if gpu < 0 else visit(gpu, op.run, *values)
     return _exported(results, _from_dlpack, from_tensor)
+
+
+def _run_apart(op: Operation, values: list[Any]) -> Any:
+    return _exported(apart_from(values, op, op.run(*values)), _from_dlpack, from_tensor)
 
 
 def _imported(values: tuple[Any, ...], obstacles: tuple[Any, ...]) -> tuple[list[Any] | None, int]:
