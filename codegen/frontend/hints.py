@@ -42,6 +42,11 @@ def hint_for(node: ast.expr) -> str:
             return f"; there are no methods, so write {name}({ast.unparse(value)}, ...)"
         case ast.Attribute(_, "shape" | "size"):
             return f"; {_LENGTH}"
+        case ast.Compare(item, [ast.In()], [ast.Call(ast.Name("range"), [*first, end])]) if (
+            len(first) < 2
+        ):
+            low, high = ast.unparse(first[0]) if first else 0, ast.unparse(end)
+            return f"; write `{low} <= {ast.unparse(item)} < {high}`"
         case ast.Subscript():
             return "; v[i] takes one position, such as index() + 1"
     return ""

@@ -66,9 +66,9 @@ class Text:
         except SyntaxError as error:
             line = error.lineno or 1
             offset = max((error.offset or 1) - 1 - margin * (line == 1), 0)
-            raise SpecError(
-                Problem(*self._place(line, offset), f"bad {what}: {error.msg}")
-            ) from None
+            example = ", as in `max((x[i] for i in range(N)), initial=0)`"
+            cause = error.msg + example * error.msg.startswith("Generator expression")
+            raise SpecError(Problem(*self._place(line, offset), f"bad {what}: {cause}")) from None
         except (ValueError, RecursionError, MemoryError):
             raise error_at(self.line, f"bad {what}: Python cannot parse it") from None
         for node in ast.walk(tree) if margin else ():

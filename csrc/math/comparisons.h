@@ -54,7 +54,7 @@ OPWEAVE_INLINE T where(bool condition, T x, T y) {
 
 namespace detail {
 
-// Against such a bound, one comparison is enough.
+// Against such a bound, one comparison is enough. The zero that loses a tie would need two.
 template <Float T>
 OPWEAVE_INLINE bool is_literal_bound([[maybe_unused]] T bound, [[maybe_unused]] T losing_zero) {
 #ifdef __CUDACC__

@@ -112,7 +112,8 @@ struct primitives_window_means_Loops_Form1 {
                 float x_element3 = x_lanes3(k);
                 float x_element4 = x_lanes4(k);
                 sum3[k - k0] = math::add(
-                    math::add(x_element, x_element2), math::add(x_element3, x_element4));
+                    math::add(math::add(x_element, x_element2), math::cast<float>(0)),
+                    math::add(math::add(x_element3, x_element4), math::cast<float>(0)));
               }
             });
             if (divisor == 0) {
@@ -173,7 +174,7 @@ struct primitives_window_means_Loops_Form1 {
               }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = sum4[k - k0];
+                sum3[k - k0] = math::add(sum4[k - k0], math::cast<float>(0));
               }
             } else {
               OPWEAVE_INDEPENDENT
@@ -210,7 +211,8 @@ struct primitives_window_means_Loops_Form1 {
               }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(sum3[k - k0], sum4[k - k0]);
+                sum3[k - k0] = math::add(
+                    sum3[k - k0], math::add(sum4[k - k0], math::cast<float>(0)));
               }
             }
             alignas(64) float chosen3[kStrip];
@@ -440,7 +442,7 @@ struct primitives_window_means_Loops_Form1 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 45568},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 46592},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{
@@ -558,7 +560,8 @@ struct primitives_window_means_Loops_Form2 {
                 double x_element3 = x_lanes3(k);
                 double x_element4 = x_lanes4(k);
                 sum3[k - k0] = math::add(
-                    math::add(x_element, x_element2), math::add(x_element3, x_element4));
+                    math::add(math::add(x_element, x_element2), math::cast<double>(0)),
+                    math::add(math::add(x_element3, x_element4), math::cast<double>(0)));
               }
             });
             if (divisor == 0) {
@@ -618,7 +621,7 @@ struct primitives_window_means_Loops_Form2 {
               }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = sum4[k - k0];
+                sum3[k - k0] = math::add(sum4[k - k0], math::cast<double>(0));
               }
             } else {
               OPWEAVE_INDEPENDENT
@@ -655,7 +658,8 @@ struct primitives_window_means_Loops_Form2 {
               }
               OPWEAVE_INDEPENDENT
               for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(sum3[k - k0], sum4[k - k0]);
+                sum3[k - k0] = math::add(
+                    sum3[k - k0], math::add(sum4[k - k0], math::cast<double>(0)));
               }
             }
             alignas(64) double chosen3[kStrip];
@@ -878,7 +882,7 @@ struct primitives_window_means_Loops_Form2 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 44544},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 45568},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{

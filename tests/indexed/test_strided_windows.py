@@ -94,3 +94,10 @@ def test_no_turn_is_spent_outside_the_windows() -> None:
     """
     cache = os.environ.get("OPWEAVE_CACHE_DIR", "")
     assert output_of(code, OPWEAVE_CACHE_DIR=cache) == "[3.0, 3.0]"
+
+
+@each_device
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_sum_of_negative_zeros_is_positive_in_every_window(windows, device, size):
+    sums = to_array(windows.short_sum(to_tensor(np.full(70, -0.0), device), size))
+    assert sums.tobytes() == np.zeros(70).tobytes()

@@ -18,6 +18,12 @@ ops:
     gradient: none
     doc: Either factor may be negative, or 0.
 
+  short_sum:
+    signature: "(x: [..., T], size: int = 3) -> y[..., T]"
+    dtypes: [float64]
+    formula: y[t] = sum(x[t + k - 1] for k in range(size) if 0 <= t + k - 1 < T)
+    doc: Written out at its default size, and a loop at any other.
+
   padded_mean:
     signature: "(x: [..., H, W], m: int, n: int, size: int, stride: int, pad: int) -> y[..., m, n]"
     dtypes: [float64]

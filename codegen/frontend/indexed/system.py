@@ -186,6 +186,6 @@ def _describe_cycle(cycle: list[Equation]) -> str:
     names = list(dict.fromkeys(f"'{equation.target}'" for equation in cycle))
     who = f"{' and '.join(names)} read each other" if len(names) > 1 else f"{names[0]} reads itself"
     return (
-        f"{who} in an order that cannot be computed; a recurrence reads a literal number of steps "
+        f"{who} in an order that is not supported; a recurrence reads a literal number of steps "
         "back along one axis, as in `h[t - 1]`, or always ahead"
     )

@@ -151,6 +151,8 @@ def _total(total: Node, facts: Facts) -> Node:
         for value in values:
             (copy,) = space.substitute([term], {counter: space.integer(value)})
             result = _combined(space, kind, result, simplest(copy, facts))
+        if kind == "sum" and total.dtype.kind == Kind.FLOAT and _may_be_negative_zero(result):
+            return space.apply("add", result, space.constant(0, total.dtype))  # As a loop starts.
         return result
     term = simplest(term, facts.within(counter))
     if kind in COMBINING and space.is_identity(term, kind):
@@ -168,6 +170,21 @@ def _total(total: Node, facts: Facts) -> Node:
     if outer:
         term = space.filtered(kind, space.all_of(t for t in tests if t not in outer), inner)
     return space.filtered(kind, space.all_of(outer), space.closed(total.label, term, counter))
+
+
+def _may_be_negative_zero(root: Node) -> bool:
+    never: set[Node] = set()
+    for node in walk([root]):
+        match node.action, node.label, node.inputs:
+            case Action.CONSTANT, text, _ if not text.startswith("-"):
+                never.add(node)
+            case Action.APPLY, "add", terms if not never.isdisjoint(terms):
+                never.add(node)
+            case Action.APPLY, "where", (_, *sides) if never.issuperset(sides):
+                never.add(node)
+            case Action.APPLY, "multiply", (first, second) if first is second:
+                never.add(node)
+    return root not in never
 
 
 def _combined(space: Space, kind: str, first: Node, second: Node) -> Node:

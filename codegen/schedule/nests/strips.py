@@ -37,7 +37,7 @@ from .instructions import (
     operands_of,
 )
 
-_SPLITS_OF_EDGE = 4
+_SPLITS_OF_EDGE = 4  # With fewer, the lanes that are left may be most of a strip.
 
 
 def in_strips(space: Space, loop: For) -> For:

@@ -271,7 +271,8 @@ OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span
   constexpr int kBytesAhead = 4096;
   constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
   const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
-  if (bytes >= kLeastBytes) prefetch_bytes<kSecondCache>(tensor.address_of(first...) + kBytesAhead, bytes);
+  if (bytes >= kLeastBytes)
+    prefetch_bytes<kSecondCache>(tensor.address_of(first...) + kBytesAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.
