@@ -6,10 +6,11 @@ Its loops then need no counting and no tails, and its totals can stay in registe
 from ...ir.graph import Node
 from ...ir.indexed.equations import System
 from ...ir.indexed.positions import literal_of
-from .instructions import STRIP, VECTOR, Block, Combine, EachLane, For, Prefetch, everything_in
+from .instructions import STRIP, VECTOR, Block, Combine, EachLane, For, If, Prefetch, everything_in
 
 _USUAL_ROWS = (32, 64, 128)  # Of a table that is read or updated at positions from data.
 _MOST_LOOPS, _MOST_INSTRUCTIONS = 4, 40
+_ROOM_FOR_EDGES = 4  # With its edges, a strip that reads such rows may be so many times as long.
 
 
 def default_extent(system: System, counter: Node) -> int:
@@ -26,11 +27,18 @@ def add_likely_widths(system: System, block: Block) -> None:
 
 def _likely_widths(system: System, loop: For) -> tuple[int, ...]:
     body = [*everything_in(loop.body)]
-    is_long = sum(isinstance(each, EachLane) for each in body) > _MOST_LOOPS
-    if is_long or len(body) > _MOST_INSTRUCTIONS or literal_of(loop.counter.inputs[1]):
+    has_rows = any(isinstance(each, Prefetch) and not each.is_ahead for each in body)
+    edges = {id(i) for each in body if isinstance(each, If) for i in everything_in(each.otherwise)}
+    usual = [each for each in body if id(each) not in edges] if has_rows else body
+    is_short = _fits(usual, 1) and _fits(body, _ROOM_FOR_EDGES)
+    if not is_short or literal_of(loop.counter.inputs[1]):
         return ()
     if default := default_extent(system, loop.counter):
         is_total = any(isinstance(each, Combine) for each in body)  # It has a literal case.
         return (default,) if VECTOR <= default < STRIP and not is_total else ()
-    has_rows = any(isinstance(each, Prefetch) and not each.is_ahead for each in body)
     return _USUAL_ROWS if has_rows else ()
+
+
+def _fits(instructions: Block, times: int) -> bool:
+    loops = sum(isinstance(each, EachLane) for each in instructions)
+    return loops <= times * _MOST_LOOPS and len(instructions) <= times * _MOST_INSTRUCTIONS

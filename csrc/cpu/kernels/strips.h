@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/sum_order.h"
 #include "math/indexing.h"
 
@@ -247,32 +248,22 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
 }
 
-enum Cache { kSecondCache = 2, kFirstCache = 3 };  // As __builtin_prefetch has them.
-
-template <Cache cache>
-OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
-  constexpr int kCacheLine = 64;
-  for (int64_t done = 0; done < count; done += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(first + done), 0, cache);
-  }
-}
-
 // `first` is the place of the first lane's element, which need not exist.
 template <class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes,
                              Positions... first) {
-  prefetch_bytes<kFirstCache>(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
+  const int64_t bytes = (lanes.end - lanes.begin) * sizeof(T);
+  cpu::prefetch_bytes<cpu::kFirstCache>(tensor.address_of(first...), bytes);
 }
 
-// As much as these lanes go through, for a later strip. The second cache can wait for more lines.
+// As much as these lanes go through, for a later strip.
 template <int step = 1, class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span lanes,
                                    Positions... first) {
-  constexpr int kBytesAhead = 4096;
   constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
   const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
-  if (bytes >= kLeastBytes)
-    prefetch_bytes<kSecondCache>(tensor.address_of(first...) + kBytesAhead, bytes);
+  if (bytes < kLeastBytes) return;
+  cpu::prefetch_bytes<cpu::kSecondCache>(tensor.address_of(first...) + cpu::kPageAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "cpu/backend.h"
+#include "cpu/kernels/prefetch.h"
 #include "cpu/map/half_job.h"
 #include "cpu/map/map_plan.h"
 #include "cpu/threads.h"
@@ -107,13 +108,6 @@ bool only_copies(const Job& job) {
   return job.op == nullptr && job.inputs[0].tensor->dtype() == dtype && dtype != DType::bool_;
 }
 
-// Into the L2 cache. The bytes may lie past the tensor's end, so their address is only a number.
-void prefetch(const char* data, int64_t distance, int64_t bytes) {
-  const uintptr_t first = reinterpret_cast<uintptr_t>(data) + distance;
-  for (int64_t offset = 0; offset < bytes; offset += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0, 2);
-}
-
 // One thread's way through its panels.
 class MapWorker {
  public:
@@ -201,7 +195,8 @@ class MapWorker {
 
     for (int slot = output_count_; plan_.fetches && slot < plan_.loops.slots(); ++slot) {
       if (!plan_.slots[slot].fetches) continue;
-      prefetch(tile_of(slot).data, kFetchDistance, size.columns * steps_of(slot).column);
+      const uintptr_t later = reinterpret_cast<uintptr_t>(tile_of(slot).data) + kFetchDistance;
+      prefetch_bytes<kSecondCache>(later, size.columns * steps_of(slot).column);
     }
     for (int i = 0; i < input_count_; ++i)
       inputs_[i] = readers_[i].read(tile_of(output_count_ + i));

@@ -1,4 +1,5 @@
 // Folds a tile into a total for each of its rows. Compiled once for each instruction set.
+#include "cpu/kernels/prefetch.h"
 #include "cpu/kernels/sum_order.h"
 #include "cpu/rows/searches.h"
 #include "cpu/rows/totals.h"
@@ -116,8 +117,9 @@ struct Folding {
 };
 
 // The same additions in the same order, but in registers: many rows are only a few steps long.
-template <class T>
+template <class T, bool fetches = false>
 struct FloatSum : Folding<math::Sum<T>, T> {
+  using FromMemory = FloatSum<T, true>;
   using General = Folding<math::Sum<T>, T>;
   static constexpr int64_t kLanes = General::kLanes;
   static constexpr int kVectors = kLanes / kWidth<T>;
@@ -136,6 +138,8 @@ struct FloatSum : Folding<math::Sum<T>, T> {
     Vector<T> lanes[kVectors] = {};
     const auto next = [&] { return load_in_order(std::exchange(run, run + kWidth<T>)); };
     for (; rounds >= 4; rounds -= 4) {
+      const uintptr_t later = reinterpret_cast<uintptr_t>(run) + kPageAhead;
+      if constexpr (fetches) prefetch_bytes<kSecondCache>(later, 4 * kRoundBytes);
       Vector<T> early[kVectors], late[kVectors];
       for (int i = 0; i < kVectors; ++i) early[i] = next();
       for (int i = 0; i < kVectors; ++i) early[i] += next();
@@ -360,7 +364,11 @@ struct Loops {
   static_assert(sizeof(Total) <= kMostStateBytes);
 
   static void along(void* memory, const Lines& lines, int64_t position) {
-    const Lines tile = lines;
+    const Lines tile{lines.data, lines.stride, lines.count, lines.length};
+    if constexpr (requires { typename Kind::FromMemory; }) {
+      using Fetching = Loops<typename Kind::FromMemory>;
+      if (lines.is_from_memory) return Fetching::along(memory, tile, position);
+    }
     const Totals<Total> totals{memory, tile.count};
     const auto run = [&](int64_t row) { return reinterpret_cast<const T*>(line_of(tile, row)); };
     // A search of a short row runs a row behind, so that it does not wait for its extreme.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/kernels/prefetch.h"
+
 namespace opweave::cpu {
 
 class Lookahead {
@@ -30,8 +32,7 @@ class Lookahead {
     for (auto& [unfetched, pace] : std::span(streams_, count_)) {
       const size_t due = (static_cast<int64_t>(pace * elements) + kCacheLine - 1) & -kCacheLine;
       const size_t bytes = std::min(unfetched.size(), due);
-      for (size_t offset = 0; offset < bytes; offset += kCacheLine)
-        __builtin_prefetch(&unfetched[offset], 0, 2);
+      prefetch_bytes<kSecondCache>(reinterpret_cast<uintptr_t>(unfetched.data()), bytes);
       unfetched = unfetched.subspan(bytes);
     }
   }

@@ -11,6 +11,7 @@ struct Lines {
   int64_t stride;
   int64_t count;
   int64_t length;
+  bool is_from_memory = false;  // And not from a cache, where fetching ahead would only cost time.
 };
 
 enum class Orientation : uint8_t {

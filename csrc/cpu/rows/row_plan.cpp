@@ -254,6 +254,9 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
 
 void choose_lookahead(RowPlan& plan, const Survey& survey) {
   const Job& job = plan.job;
+  const bool is_in_place = job.inputs.size() == 1 && plan.orientation == Orientation::along &&
+                           lines_are_usable(job, 0, plan.loops.reduced[0]);
+  plan.folds_from_memory = is_in_place && survey.only_folds && plan.bytes >= 2 * kStreamingBytes;
   plan.fetching_steps = survey.maps + (plan.sums_by_lines ? survey.summed_maps : 0);
   if (plan.orientation != Orientation::along || plan.groups.count() <= plan.threads) return;
   if (survey.element_passes < 2 || plan.fetching_steps == 0) return;

@@ -358,7 +358,7 @@ View RowWorker::own_tile(int variable) const {
 
 Lines RowWorker::lines_of(int variable) {
   const View view = input(variable);
-  return {view.data, view.stride, patch_.lines(), patch_.length()};
+  return {view.data, view.stride, patch_.lines(), patch_.length(), plan_.folds_from_memory};
 }
 
 }  // namespace opweave::cpu
