@@ -143,7 +143,7 @@ def on_gpu(simulated, monkeypatch):
             return memories[result.untyped_storage().data_ptr()][: result.numel()].tolist()
 
     with stream:
-        spare = [ow.zeros(64, device="cuda:1") for _ in range(8)]
+        spare = [ow.zeros(64, device="cuda:1") for _ in range(32)]
     monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", {1: stream.handle}.get, False)
     monkeypatch.setattr(torch, "empty", new_block)
     monkeypatch.setattr(torch._C, "_to_dlpack", capsule_of)
@@ -204,6 +204,33 @@ def test_imitated_plain_tensors_take_the_shortcut(odd, on_gpu, simulated, monkey
     assert [on_gpu.elements(t) for t in (plain, tracked, gradient)] == [
         [n] * 16 for n in (15, 16, 30)
     ]
+
+
+@pytest.mark.xdist_group("pytorch")
+@pytest.mark.parametrize("name", ["squared_halves", "flat_halve"])
+def test_a_plan_keeps_its_tensors_in_imitated_pytorchs_memory(
+    odd, on_gpu, simulated, monkeypatch, name
+):
+    from opweave._frameworks.pytorch import gpu, planned
+    from opweave._plans import Slot, plan_of
+
+    def capsule_of(x):
+        place = {"data": x.data_ptr(), "device_type": 2, "device_id": 1, "code": 2, "bits": 64}
+        layout = {"ndim": x.ndim, "shape": int64s(*x.shape), "strides": int64s(*x.stride())}
+        on_gpu.inputs.append(Producer(Legacy, **place, **layout))
+        return on_gpu.inputs[-1].capsule
+
+    x = on_gpu.adapter.run(odd._ops["running"], (on_gpu.tensor(0.25, 6), -1, False)).view(2, 3)
+    value, pullback = ow.vjp(getattr(odd, name), np.reshape(on_gpu.elements(x), (2, 3)))
+    monkeypatch.setattr(on_gpu.torch._C, "_to_dlpack", capsule_of)
+    plan = plan_of(odd._ops[name], [Slot((2, 3), ow.float64, "cuda:1", 0)], [True])
+
+    before = simulated.live_allocations, simulated.host_waits, simulated.events
+    (result,), kept = gpu.visit(1, planned._run_forward, plan, [x])
+    (gradient,) = gpu.visit(1, planned._run_backward, plan, [x, *kept, result])
+    assert (simulated.live_allocations, simulated.host_waits, simulated.events) == before
+    assert all(each.untyped_storage() in on_gpu.blocks for each in (result, *kept, gradient))
+    assert on_gpu.elements(gradient) == pytest.approx(pullback(value)[0].ravel())
 
 
 @pytest.mark.xdist_group("pytorch")
