@@ -19,8 +19,8 @@ OPWEAVE_INLINE int64_t first_half_of(int64_t rounds) { return rounds / 8 * 4; }
 
 template <int width, class T>
 OPWEAVE_INLINE T sum_of_lanes(T* lanes) {
-  if constexpr (width == 1) {
-    return lanes[0];
+  if constexpr (width == 4) {  // A shorter loop would be kept as one, and not be vectorised.
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
   } else {
 #pragma GCC unroll 1
     for (int lane = 0; lane < width / 2; ++lane) lanes[lane] += lanes[lane + width / 2];
