@@ -6090,7 +6090,7 @@ ops:
     dtypes: [floats]
     formula: |
       z = input * beta
-      tail = primitives.unit_log1p(exp(-abs(z)))
+      tail = primitives.soft_tail(z)
       where(z > threshold, input, (maximum(z, 0) + tail) / beta)
     gradient:
       input: where(input * beta > threshold, grad, grad * sigmoid(input * beta))
@@ -6552,6 +6552,7 @@ ops:
     formula: layer_norm(x, eps=eps) * gain + shift
     scale: np.max(np.abs(gain), initial=0) + np.max(np.abs(shift), initial=0)
     tolerance: *norms
+    returns: A tensor like `x`.
     doc: |
       Return `layer_norm` with one weight and one bias for each row.
 
@@ -6573,6 +6574,7 @@ ops:
       shift: sum(grad)
     scale: np.max(np.abs(shift), initial=0)
     tolerance: 2
+    returns: A tensor like `x`.
     doc: |
       Return `(x - centre) * gain + shift`, with one of each of those for a row.
 
@@ -6596,8 +6598,8 @@ ops:
       )
       axes = (0, *range(2, input.ndim))[0 if over == 'batch' else 1 :]
       centres, spreads = primitives.moments(primitives.widened(input), axes)
-      centre = stop_gradient(centres if over == 'batch' else mean(centres, axis=0))
-      spread = stop_gradient(spreads if over == 'batch' else mean(spreads, axis=0))
+      centre = centres if over == 'batch' else mean(centres, axis=0)
+      spread = spreads if over == 'batch' else mean(spreads, axis=0)
       new_mean = astype(lerp(running_mean, centre, momentum), running_mean.dtype, copy=False)
       new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=False)
     reference: >
@@ -6622,7 +6624,7 @@ ops:
     doc: |
       Move each channel's running mean and variance toward those of a batch.
 
-      The batch's variance has a correction of 1. No gradient goes to `input`.
+      The batch's variance has a correction of 1.
 
       >>> nn.running_statistics(asarray([[1.0], [3.0]]), zeros(1), ones(1), 0.5)
       (Tensor([1.], dtype=float64), Tensor([1.5], dtype=float64))
@@ -7200,7 +7202,7 @@ ops:
     signature: "(x, target, pos_weight=None, /)"
     dtypes: [float32, float64]
     formula: |
-      tail = primitives.unit_log1p(exp(-abs(x)))
+      tail = primitives.soft_tail(x)
       of_one = target if pos_weight is None else target * pos_weight
       shared = tail if pos_weight is None else tail * (1 - target + of_one)
       fma(where(x < 0, -of_one, 1 - target), x, shared)
@@ -7266,6 +7268,10 @@ ops:
       - averages=False, kind='smooth', width=2.0
       - averages=True, kind='huber', width=0.5
     tolerance: *losses
+    parameters:
+      averages: Whether to divide by the number of elements.
+      kind width: As for `primitives.gap_losses`.
+    returns: A tensor without the axes.
     doc: |
       Return the mean or the sum of `primitives.gap_losses`, without storing those.
 
@@ -7291,6 +7297,13 @@ ops:
           ) if not is_fused
           else found if found.dtype == input.dtype else astype(found, input.dtype)
       )
+    reference: >
+      {"none": np.asarray, "mean": np.mean, "sum": np.sum}[reduction](
+        (1 if weight is None else weight) * (
+          (input - target) ** 2 if kind == "square" else (width if kind == "huber" else 1)
+          * np.where((size := np.abs(input - target)) < width, size**2 / 2 / width, size - width / 2)
+        )
+      ) / (np.mean(shares) if reduction == "mean" and shares is not None else 1)
     samples:
       - >-
         input=np.resize(input, 3), target=np.resize(target, 3)[::-1], reduction='sum',
@@ -7298,7 +7311,9 @@ ops:
     tolerance: *losses
     parameters:
       weight: A factor for each loss.
-      shares: As for `primitives.reduce_losses`.
+      kind width: As for `primitives.gap_losses`.
+      reduction shares: As for `primitives.reduce_losses`.
+    returns: A 0-D tensor, or with `reduction='none'` one like `input`.
     doc: |
       Return `nn.mse_loss`, `nn.smooth_l1_loss` or `nn.huber_loss`.
 
@@ -8993,27 +9008,28 @@ ops:
       >>> primitives.complex(asarray([1.0]), 2.0)
       Tensor([1.+2.j], dtype=complex128)
 
-  primitives.unit_log1p:
+  primitives.soft_tail:
     signature: "(x, /)"
     dtypes: [floats]
     formula:
-      float64: log1p(x)
+      float64: log1p(exp(-abs(x)))
       floats: |
-        # It is 2 atanh(s), whose series starts with 2 s = x - s x.
-        s = x / (2 + x)
+        # For e up to 1, log1p(e) is 2 atanh(s), whose short series starts with 2 s = e - s e.
+        e = exp(-abs(x))
+        s = e / (2 + e)
         z = s * s
         high = fma(fma(fma(2 / 15, z, 2 / 13), z, 2 / 11), z, 2 / 9)
         series = fma(fma(fma(high, z, 2 / 7), z, 2 / 5), z, 2 / 3)
-        fma(s, fma(z, series, -x), x)
-    gradient: {x: grad / (1 + x)}
-    reference: np.log1p(x)
-    domain: [0, 1]
+        fma(s, fma(z, series, -e), e)
+    gradient:
+      x: -grad * sign(x) * sigmoid(-abs(x))
+    reference: np.log1p(np.exp(-np.abs(x)))
     tolerance: 2
     doc: |
-      Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
+      Return `log1p(exp(-abs(x)))`, by which `nn.softplus` exceeds `relu`.
 
-      >>> primitives.unit_log1p(asarray([0.0, 1.0]))
-      Tensor([0.        , 0.69314718], dtype=float64)
+      >>> primitives.soft_tail(asarray([0.0, inf]))
+      Tensor([0.69314718, 0.        ], dtype=float64)
 
   primitives.erfc:
     signature: "(x, /)"

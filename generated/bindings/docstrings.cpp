@@ -2738,7 +2738,7 @@ extern const char nn_running_statistics[] =
     "out=None)\n--\n\n"
     "Move each channel's running mean and variance toward those of a batch.\n"
     "\n"
-    "The batch's variance has a correction of 1. No gradient goes to `input`.\n"
+    "The batch's variance has a correction of 1.\n"
     "\n"
     ">>> nn.running_statistics(asarray([[1.0], [3.0]]), zeros(1), ones(1), 0.5)\n"
     "(Tensor([1.], dtype=float64), Tensor([1.5], dtype=float64))\n"
@@ -3417,12 +3417,12 @@ extern const char primitives_complex[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
-extern const char primitives_unit_log1p[] =
-    "unit_log1p(x, /, *, out=None)\n--\n\n"
-    "Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.\n"
+extern const char primitives_soft_tail[] =
+    "soft_tail(x, /, *, out=None)\n--\n\n"
+    "Return `log1p(exp(-abs(x)))`, by which `nn.softplus` exceeds `relu`.\n"
     "\n"
-    ">>> primitives.unit_log1p(asarray([0.0, 1.0]))\n"
-    "Tensor([0.        , 0.69314718], dtype=float64)\n"
+    ">>> primitives.soft_tail(asarray([0.0, inf]))\n"
+    "Tensor([0.69314718, 0.        ], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 

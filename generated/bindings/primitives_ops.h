@@ -12,7 +12,7 @@ extern const char primitives_fma[];
 extern const char primitives_binade[];
 extern const char primitives_multiply_high[];
 extern const char primitives_complex[];
-extern const char primitives_unit_log1p[];
+extern const char primitives_soft_tail[];
 extern const char primitives_erfc[];
 extern const char primitives_ndtr[];
 extern const char primitives_polygamma[];
@@ -90,18 +90,18 @@ struct primitives_complex {
   }
 };
 
-struct primitives_unit_log1p {
-  static constexpr const char* kName = "primitives.unit_log1p";
+struct primitives_soft_tail {
+  static constexpr const char* kName = "primitives.soft_tail";
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
   static constexpr bool kTakesArrayFirst = true;
-  static constexpr const char* kDoc = python::docstrings::primitives_unit_log1p;
+  static constexpr const char* kDoc = python::docstrings::primitives_soft_tail;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
     const python::Out out(arguments, 1);
-    return out.or_wrap(opweave::primitives_unit_log1p(*x, *out));
+    return out.or_wrap(opweave::primitives_soft_tail(*x, *out));
   }
 };
 
@@ -259,7 +259,7 @@ void bind_primitives_ops(pybind11::module_& module) {
   python::define_op<bindings::primitives_binade>(module);
   python::define_op<bindings::primitives_multiply_high>(module);
   python::define_op<bindings::primitives_complex>(module);
-  python::define_op<bindings::primitives_unit_log1p>(module);
+  python::define_op<bindings::primitives_soft_tail>(module);
   python::define_op<bindings::primitives_erfc>(module);
   python::define_op<bindings::primitives_ndtr>(module);
   python::define_op<bindings::primitives_polygamma>(module);

@@ -438,16 +438,12 @@ std::array<Tensor, 2> nn_running_statistics(
       checked::Slice{.start = (over == "batch") ? 0 : 1});
   const auto [centres, spreads] = opweave::primitives_moments(
       beside(opweave::primitives_widened(typed_input), {input, running_mean, running_var}), axes);
-  const auto centre = beside(
-      opweave::stop_gradient(
-          (over == "batch") ? centres
-          : beside(opweave::mean(centres, 0, false), {input, running_mean, running_var})),
-      {input, running_mean, running_var});
-  const auto spread = beside(
-      opweave::stop_gradient(
-          (over == "batch") ? spreads
-          : beside(opweave::mean(spreads, 0, false), {input, running_mean, running_var})),
-      {input, running_mean, running_var});
+  const auto centre = (
+      (over == "batch") ? centres
+      : beside(opweave::mean(centres, 0, false), {input, running_mean, running_var}));
+  const auto spread = (
+      (over == "batch") ? spreads
+      : beside(opweave::mean(spreads, 0, false), {input, running_mean, running_var}));
   const auto new_mean = opweave::astype(
       beside(
           opweave::lerp(typed_running_mean, centre, momentum), {input, running_mean, running_var}),

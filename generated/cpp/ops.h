@@ -1223,8 +1223,8 @@ Tensor primitives_multiply_high(const Operand& x, const Operand& y, const Tensor
 // Return the complex numbers with these parts.
 Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* out = nullptr);
 
-// Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
-Tensor primitives_unit_log1p(const Operand& x, const Tensor* out = nullptr);
+// Return `log1p(exp(-abs(x)))`, by which `nn.softplus` exceeds `relu`.
+Tensor primitives_soft_tail(const Operand& x, const Tensor* out = nullptr);
 
 // Return `1 - erf(x)`, accurate for large `x`.
 Tensor primitives_erfc(const Operand& x, const Tensor* out = nullptr);

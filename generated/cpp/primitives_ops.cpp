@@ -11,7 +11,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_fma)
 OPWEAVE_DECLARE_KERNELS(primitives_binade)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
-OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p)
+OPWEAVE_DECLARE_KERNELS(primitives_soft_tail)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma)
@@ -55,10 +55,10 @@ const OpDefinition primitives_complex{
     .cuda_source = "cuda/primitives.cu",
 };
 
-const OpDefinition primitives_unit_log1p{
-    .name = "primitives.unit_log1p",
+const OpDefinition primitives_soft_tail{
+    .name = "primitives.soft_tail",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .kernels = OPWEAVE_KERNEL_TABLES(primitives_unit_log1p),
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_soft_tail),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives.cu",
 };
@@ -156,8 +156,8 @@ Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* ou
   return run_formula(definitions::primitives_complex, {.sources = {re, im}, .outs = &out});
 }
 
-Tensor primitives_unit_log1p(const Operand& x, const Tensor* out) {
-  return run_formula(definitions::primitives_unit_log1p, {.sources = {x}, .outs = &out});
+Tensor primitives_soft_tail(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::primitives_soft_tail, {.sources = {x}, .outs = &out});
 }
 
 Tensor primitives_erfc(const Operand& x, const Tensor* out) {

@@ -677,15 +677,15 @@ extern constinit const Kernel primitives_complex[] = {
         "primitives_complex_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_unit_log1p[] = {
-    cpu::map_kernel<formulas::primitives_unit_log1p_Form1, DType::float16>(
-        "primitives_unit_log1p_float16", DType::float16),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Form1, DType::bfloat16>(
-        "primitives_unit_log1p_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Form1, DType::float32>(
-        "primitives_unit_log1p_float32", DType::float32),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Form2, DType::float64>(
-        "primitives_unit_log1p_float64", DType::float64),
+extern constinit const Kernel primitives_soft_tail[] = {
+    cpu::map_kernel<formulas::primitives_soft_tail_Form1, DType::float16>(
+        "primitives_soft_tail_float16", DType::float16),
+    cpu::map_kernel<formulas::primitives_soft_tail_Form1, DType::bfloat16>(
+        "primitives_soft_tail_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::primitives_soft_tail_Form1, DType::float32>(
+        "primitives_soft_tail_float32", DType::float32),
+    cpu::map_kernel<formulas::primitives_soft_tail_Form2, DType::float64>(
+        "primitives_soft_tail_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_erfc[] = {

@@ -47,15 +47,15 @@ extern constinit const Kernel primitives_complex_Gradient_[] = {
         "primitives_complex_Gradient_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_unit_log1p_Gradient_[] = {
-    cpu::map_kernel<formulas::primitives_unit_log1p_Gradient_<float>, DType::float16>(
-        "primitives_unit_log1p_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Gradient_<float>, DType::bfloat16>(
-        "primitives_unit_log1p_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Gradient_<float>, DType::float32>(
-        "primitives_unit_log1p_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::primitives_unit_log1p_Gradient_<double>, DType::float64>(
-        "primitives_unit_log1p_Gradient_float64", DType::float64),
+extern constinit const Kernel primitives_soft_tail_Gradient_[] = {
+    cpu::map_kernel<formulas::primitives_soft_tail_Gradient_<float>, DType::float16>(
+        "primitives_soft_tail_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::primitives_soft_tail_Gradient_<float>, DType::bfloat16>(
+        "primitives_soft_tail_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::primitives_soft_tail_Gradient_<float>, DType::float32>(
+        "primitives_soft_tail_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::primitives_soft_tail_Gradient_<double>, DType::float64>(
+        "primitives_soft_tail_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_erfc_Gradient_[] = {

@@ -221,10 +221,10 @@ using primitives_complex_bfloat16 = formulas::primitives_complex<float, Complex6
 using primitives_complex_float32 = formulas::primitives_complex<float, Complex64>;
 using primitives_complex_float64 = formulas::primitives_complex<double, Complex128>;
 
-using primitives_unit_log1p_float16 = formulas::primitives_unit_log1p_Form1;
-using primitives_unit_log1p_bfloat16 = formulas::primitives_unit_log1p_Form1;
-using primitives_unit_log1p_float32 = formulas::primitives_unit_log1p_Form1;
-using primitives_unit_log1p_float64 = formulas::primitives_unit_log1p_Form2;
+using primitives_soft_tail_float16 = formulas::primitives_soft_tail_Form1;
+using primitives_soft_tail_bfloat16 = formulas::primitives_soft_tail_Form1;
+using primitives_soft_tail_float32 = formulas::primitives_soft_tail_Form1;
+using primitives_soft_tail_float64 = formulas::primitives_soft_tail_Form2;
 
 using primitives_erfc_float16 = formulas::primitives_erfc<float>;
 using primitives_erfc_bfloat16 = formulas::primitives_erfc<float>;

@@ -20,10 +20,10 @@ using primitives_complex_Gradient_bfloat16 = formulas::primitives_complex_Gradie
 using primitives_complex_Gradient_float32 = formulas::primitives_complex_Gradient_<float, Complex64>;
 using primitives_complex_Gradient_float64 = formulas::primitives_complex_Gradient_<double, Complex128>;
 
-using primitives_unit_log1p_Gradient_float16 = formulas::primitives_unit_log1p_Gradient_<float>;
-using primitives_unit_log1p_Gradient_bfloat16 = formulas::primitives_unit_log1p_Gradient_<float>;
-using primitives_unit_log1p_Gradient_float32 = formulas::primitives_unit_log1p_Gradient_<float>;
-using primitives_unit_log1p_Gradient_float64 = formulas::primitives_unit_log1p_Gradient_<double>;
+using primitives_soft_tail_Gradient_float16 = formulas::primitives_soft_tail_Gradient_<float>;
+using primitives_soft_tail_Gradient_bfloat16 = formulas::primitives_soft_tail_Gradient_<float>;
+using primitives_soft_tail_Gradient_float32 = formulas::primitives_soft_tail_Gradient_<float>;
+using primitives_soft_tail_Gradient_float64 = formulas::primitives_soft_tail_Gradient_<double>;
 
 using primitives_erfc_Gradient_float16 = formulas::primitives_erfc_Gradient_<float>;
 using primitives_erfc_Gradient_bfloat16 = formulas::primitives_erfc_Gradient_<float>;

@@ -227,7 +227,7 @@ struct nn_celu_Form2 {
 };
 
 // z = input * beta
-// tail = primitives.unit_log1p(exp(-abs(z)))
+// tail = primitives.soft_tail(z)
 // where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 // For float16, bfloat16, float32.
 struct nn_softplus_Form1 {
@@ -239,8 +239,8 @@ struct nn_softplus_Form1 {
   OPWEAVE_INLINE float map(float input) const {
     float converted = math::cast<float>(beta);
     float z = math::multiply(input, converted);
-    float exp = math::exp(math::negative(math::abs(z)));
-    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float e = math::exp(math::negative(math::abs(z)));
+    float s = math::divide(e, math::add(math::cast<float>(2), e));
     float z2 = math::multiply(s, s);
     float high = math::fma(
         math::fma(
@@ -253,7 +253,7 @@ struct nn_softplus_Form1 {
         math::fma(
             math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
         z2, math::cast<float>(0.6666666666666666));
-    float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
+    float tail = math::fma(s, math::fma(z2, series, math::negative(e)), e);
     float quotient = math::divide(
         math::add(math::maximum(z, math::cast<float>(0)), tail), converted);
     return math::where(math::less(math::cast<float>(threshold), z), input, quotient);
@@ -261,7 +261,7 @@ struct nn_softplus_Form1 {
 };
 
 // z = input * beta
-// tail = primitives.unit_log1p(exp(-abs(z)))
+// tail = primitives.soft_tail(z)
 // where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 // For float64.
 struct nn_softplus_Form2 {

@@ -24,7 +24,7 @@ struct primitives_binary_losses {
   }
 };
 
-// tail = primitives.unit_log1p(exp(-abs(x)))
+// tail = primitives.soft_tail(x)
 // of_one = target if pos_weight is None else target * pos_weight
 // shared = tail if pos_weight is None else tail * (1 - target + of_one)
 // fma(where(x < 0, -of_one, 1 - target), x, shared)
@@ -41,8 +41,8 @@ struct primitives_logit_losses_Form1 {
     float difference = math::subtract(math::cast<float>(1), target);
     float chosen = math::where(
         math::less(x, math::cast<float>(0)), math::negative(of_one2), difference);
-    float exp = math::exp(math::negative(math::abs(x)));
-    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float e = math::exp(math::negative(math::abs(x)));
+    float s = math::divide(e, math::add(math::cast<float>(2), e));
     float z = math::multiply(s, s);
     float high = math::fma(
         math::fma(
@@ -54,13 +54,13 @@ struct primitives_logit_losses_Form1 {
         math::fma(
             math::fma(high, z, math::cast<float>(0.2857142857142857)), z, math::cast<float>(0.4)),
         z, math::cast<float>(0.6666666666666666));
-    float tail = math::fma(s, math::fma(z, series, math::negative(exp)), exp);
+    float tail = math::fma(s, math::fma(z, series, math::negative(e)), e);
     float shared = math::where(test, tail, math::multiply(tail, math::add(difference, of_one2)));
     return math::fma(chosen, x, shared);
   }
 };
 
-// tail = primitives.unit_log1p(exp(-abs(x)))
+// tail = primitives.soft_tail(x)
 // of_one = target if pos_weight is None else target * pos_weight
 // shared = tail if pos_weight is None else tail * (1 - target + of_one)
 // fma(where(x < 0, -of_one, 1 - target), x, shared)

@@ -49,8 +49,8 @@ struct primitives_logit_losses_Gradient_Form1 {
     float chosen = math::where(
         test2, math::subtract(lesser2, of_one2), math::subtract(difference, lesser2));
     float z = math::multiply(negated, math::cast<float>(1.0));
-    float exp = math::exp(math::negative(math::abs(z)));
-    float s = math::divide(exp, math::add(math::cast<float>(2), exp));
+    float e2 = math::exp(math::negative(math::abs(z)));
+    float s = math::divide(e2, math::add(math::cast<float>(2), e2));
     float z2 = math::multiply(s, s);
     float high = math::fma(
         math::fma(
@@ -63,7 +63,7 @@ struct primitives_logit_losses_Gradient_Form1 {
         math::fma(
             math::fma(high, z2, math::cast<float>(0.2857142857142857)), z2, math::cast<float>(0.4)),
         z2, math::cast<float>(0.6666666666666666));
-    float tail = math::fma(s, math::fma(z2, series, math::negative(exp)), exp);
+    float tail = math::fma(s, math::fma(z2, series, math::negative(e2)), e2);
     float quotient = math::divide(
         math::add(math::maximum(z, math::cast<float>(0)), tail), math::cast<float>(1.0));
     float of_one3 = math::where(

@@ -37,19 +37,21 @@ struct primitives_complex {
   OPWEAVE_INLINE U map(T re, T im) const { return math::complex(re, im); }
 };
 
-// # It is 2 atanh(s), whose series starts with 2 s = x - s x.
-// s = x / (2 + x)
+// # For e up to 1, log1p(e) is 2 atanh(s), whose short series starts with 2 s = e - s e.
+// e = exp(-abs(x))
+// s = e / (2 + e)
 // z = s * s
 // high = fma(fma(fma(2 / 15, z, 2 / 13), z, 2 / 11), z, 2 / 9)
 // series = fma(fma(fma(high, z, 2 / 7), z, 2 / 5), z, 2 / 3)
-// fma(s, fma(z, series, -x), x)
+// fma(s, fma(z, series, -e), e)
 // For float16, bfloat16, float32.
-struct primitives_unit_log1p_Form1 {
+struct primitives_soft_tail_Form1 {
   using Signature = float(float);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(float x) const {
-    float s = math::divide(x, math::add(math::cast<float>(2), x));
+    float e = math::exp(math::negative(math::abs(x)));
+    float s = math::divide(e, math::add(math::cast<float>(2), e));
     float z = math::multiply(s, s);
     float high = math::fma(
         math::fma(
@@ -61,17 +63,20 @@ struct primitives_unit_log1p_Form1 {
         math::fma(
             math::fma(high, z, math::cast<float>(0.2857142857142857)), z, math::cast<float>(0.4)),
         z, math::cast<float>(0.6666666666666666));
-    return math::fma(s, math::fma(z, series, math::negative(x)), x);
+    return math::fma(s, math::fma(z, series, math::negative(e)), e);
   }
 };
 
-// log1p(x)
+// log1p(exp(-abs(x)))
 // For float64.
-struct primitives_unit_log1p_Form2 {
+struct primitives_soft_tail_Form2 {
   using Signature = double(double);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE double map(double x) const { return math::log1p(x); }
+  OPWEAVE_INLINE double map(double x) const {
+    double exp = math::exp(math::negative(math::abs(x)));
+    return math::log1p(exp);
+  }
 };
 
 // erfc(x)

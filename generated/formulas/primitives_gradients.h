@@ -37,16 +37,29 @@ struct primitives_complex_Gradient_ {
   }
 };
 
-// The gradient of primitives.unit_log1p.
+// The gradient of primitives.soft_tail.
 template <class T>
-struct primitives_unit_log1p_Gradient_ {
+struct primitives_soft_tail_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
+    T chosen = math::where(
+        math::less(x, math::cast<T>(0)), math::cast<T>(-1),
+        math::where(math::equal(x, math::cast<T>(0)), math::cast<T>(0), x));
+    T product = math::multiply(
+        math::negative(grad),
+        math::where(math::less(math::cast<T>(0), x), math::cast<T>(1), chosen));
+    T negated = math::negative(math::abs(x));
+    bool test = math::less(negated, math::cast<T>(0));
+    T e = math::exp(math::where(test, negated, math::negative(negated)));
+    T numerator = math::where(test, e, math::cast<T>(1));
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    T rough = math::multiply(numerator, inverse);
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
     return math::where(
         math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
-        math::divide(grad, math::add(math::cast<T>(1), x)));
+        math::multiply(product, math::fma(fma, inverse, rough)));
   }
 };
 

@@ -3594,22 +3594,14 @@ def _compose_nn_running_statistics(_calls, input, running_mean, running_var, mom
         _calls.beside(
             _calls.call(_ops["primitives.widened"], input), input, running_mean, running_var),
         axes)
-    centre = _calls.beside(
-        _calls.call(
-            _ops["stop_gradient"],
-            (
-                centres if (over == 'batch')
-                else _calls.beside(
-                    _calls.call(_ops["mean"], centres, axis=0), input, running_mean, running_var))),
-        input, running_mean, running_var)
-    spread = _calls.beside(
-        _calls.call(
-            _ops["stop_gradient"],
-            (
-                spreads if (over == 'batch')
-                else _calls.beside(
-                    _calls.call(_ops["mean"], spreads, axis=0), input, running_mean, running_var))),
-        input, running_mean, running_var)
+    centre = (
+        centres if (over == 'batch')
+        else _calls.beside(
+            _calls.call(_ops["mean"], centres, axis=0), input, running_mean, running_var))
+    spread = (
+        spreads if (over == 'batch')
+        else _calls.beside(
+            _calls.call(_ops["mean"], spreads, axis=0), input, running_mean, running_var))
     new_mean = _calls.call(
         _ops["astype"],
         _calls.beside(
@@ -6156,7 +6148,7 @@ _abi.define(
     _ops["primitives.complex"], kernels=[_ops["primitives.complex_Gradient"]], cotangents=[0],
     outputs={"re": 0, "im": 1})
 _abi.define(
-    _ops["primitives.unit_log1p"], kernels=[_ops["primitives.unit_log1p_Gradient"]], cotangents=[0],
+    _ops["primitives.soft_tail"], kernels=[_ops["primitives.soft_tail_Gradient"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(
     _ops["primitives.erfc"], kernels=[_ops["primitives.erfc_Gradient"]], cotangents=[0],

@@ -15,8 +15,8 @@ OPWEAVE_DECLARE_KERNELS(primitives_binade_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
 OPWEAVE_DECLARE_KERNELS(primitives_complex_Gradient_)
-OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p)
-OPWEAVE_DECLARE_KERNELS(primitives_unit_log1p_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_soft_tail)
+OPWEAVE_DECLARE_KERNELS(primitives_soft_tail_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_ndtr)
@@ -163,39 +163,39 @@ constexpr Op kOp_primitives_complex_Gradient{
     .cuda_source = "cuda/primitives_gradients.cu",
 };
 
-constexpr Parameter kParametersOf_primitives_unit_log1p[] = {{"x", Type::operand}};
-constexpr const Kernel* kKernelsOf_primitives_unit_log1p[] = OPWEAVE_KERNEL_TABLES(
-    primitives_unit_log1p);
-constexpr Op kOp_primitives_unit_log1p{
-    .name = "primitives.unit_log1p",
+constexpr Parameter kParametersOf_primitives_soft_tail[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_primitives_soft_tail[] = OPWEAVE_KERNEL_TABLES(
+    primitives_soft_tail);
+constexpr Op kOp_primitives_soft_tail{
+    .name = "primitives.soft_tail",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_unit_log1p,
+    .parameters = kParametersOf_primitives_soft_tail,
     .parameter_count = 1,
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = kKernelsOf_primitives_unit_log1p,
-    .isa_count = std::size(kKernelsOf_primitives_unit_log1p),
+    .kernels = kKernelsOf_primitives_soft_tail,
+    .isa_count = std::size(kKernelsOf_primitives_soft_tail),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives.cu",
 };
 
-constexpr Parameter kParametersOf_primitives_unit_log1p_Gradient[] = {
+constexpr Parameter kParametersOf_primitives_soft_tail_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
-constexpr const Kernel* kKernelsOf_primitives_unit_log1p_Gradient[] = OPWEAVE_KERNEL_TABLES(
-    primitives_unit_log1p_Gradient_);
-constexpr Op kOp_primitives_unit_log1p_Gradient{
-    .name = "primitives.unit_log1p_Gradient",
+constexpr const Kernel* kKernelsOf_primitives_soft_tail_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_soft_tail_Gradient_);
+constexpr Op kOp_primitives_soft_tail_Gradient{
+    .name = "primitives.soft_tail_Gradient",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_unit_log1p_Gradient,
+    .parameters = kParametersOf_primitives_soft_tail_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = kKernelsOf_primitives_unit_log1p_Gradient,
-    .isa_count = std::size(kKernelsOf_primitives_unit_log1p_Gradient),
+    .kernels = kKernelsOf_primitives_soft_tail_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_soft_tail_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives_gradients.cu",
 };

@@ -106,30 +106,30 @@ def test_primitives_complex_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-@pytest.mark.parametrize("dtype", OPS["primitives.unit_log1p"].dtypes)
-def test_primitives_unit_log1p_matches_reference(dtype, target):
-    checks.matches_reference(OPS["primitives.unit_log1p"], dtype, target)
+@pytest.mark.parametrize("dtype", OPS["primitives.soft_tail"].dtypes)
+def test_primitives_soft_tail_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.soft_tail"], dtype, target)
 
 
 @pytest.mark.parametrize("dtype", [
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
     "complex128"])
-def test_primitives_unit_log1p_refuses(dtype):
-    checks.refuses(OPS["primitives.unit_log1p"], dtype)
+def test_primitives_soft_tail_refuses(dtype):
+    checks.refuses(OPS["primitives.soft_tail"], dtype)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-def test_primitives_unit_log1p_gradient(target):
-    checks.gradient_is_right(OPS["primitives.unit_log1p"], target)
+def test_primitives_soft_tail_gradient(target):
+    checks.gradient_is_right(OPS["primitives.soft_tail"], target)
 
 
-def test_primitives_unit_log1p_higher_derivatives():
-    checks.higher_derivatives_are_right(OPS["primitives.unit_log1p"], "cpu")
+def test_primitives_soft_tail_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.soft_tail"], "cpu")
 
 
-def test_primitives_unit_log1p_is_documented():
-    checks.has_signature(OPS["primitives.unit_log1p"], "(x, /, *, out=None)")
-    checks.examples_run(OPS["primitives.unit_log1p"], opweave)
+def test_primitives_soft_tail_is_documented():
+    checks.has_signature(OPS["primitives.soft_tail"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["primitives.soft_tail"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)

@@ -388,7 +388,7 @@ def running_statistics(
     out: tuple[Tensor | None, Tensor | None] | None = None) -> builtins.tuple[Tensor, Tensor]:
     """Move each channel's running mean and variance toward those of a batch.
 
-    The batch's variance has a correction of 1. No gradient goes to `input`.
+    The batch's variance has a correction of 1.
 
     >>> nn.running_statistics(asarray([[1.0], [3.0]]), zeros(1), ones(1), 0.5)
     (Tensor([1.], dtype=float64), Tensor([1.5], dtype=float64))

@@ -6,7 +6,7 @@ __all__ = [
     "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total", "gap_loss",
     "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend", "convolve",
     "convolve_transposed", "convolve_filters", "window_means", "window_peaks", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc",
+    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc",
     "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
     "last_sources", "running_logaddexp", "sorted_rows"]
 
@@ -42,7 +42,7 @@ fma = _core.__dict__["primitives.fma"]
 binade = _core.__dict__["primitives.binade"]
 multiply_high = _core.__dict__["primitives.multiply_high"]
 complex = _core.__dict__["primitives.complex"]
-unit_log1p = _core.__dict__["primitives.unit_log1p"]
+soft_tail = _core.__dict__["primitives.soft_tail"]
 erfc = _core.__dict__["primitives.erfc"]
 ndtr = _core.__dict__["primitives.ndtr"]
 polygamma = _core.__dict__["primitives.polygamma"]

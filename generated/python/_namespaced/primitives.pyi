@@ -14,7 +14,7 @@ __all__ = [
     "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total", "gap_loss",
     "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend", "convolve",
     "convolve_transposed", "convolve_filters", "window_means", "window_peaks", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "unit_log1p", "erfc",
+    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc",
     "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
     "last_sources", "running_logaddexp", "sorted_rows"]
 
@@ -542,16 +542,16 @@ def complex(
     out: _Array | None = None) -> _Array: ...
 
 @overload
-def unit_log1p(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Return `log1p(x)` for `x` from 0 to 1, where it takes a third of the work.
+def soft_tail(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `log1p(exp(-abs(x)))`, by which `nn.softplus` exceeds `relu`.
 
-    >>> primitives.unit_log1p(asarray([0.0, 1.0]))
-    Tensor([0.        , 0.69314718], dtype=float64)
+    >>> primitives.soft_tail(asarray([0.0, inf]))
+    Tensor([0.69314718, 0.        ], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
 @overload
-def unit_log1p(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
+def soft_tail(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
 @overload
 def erfc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:

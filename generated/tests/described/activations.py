@@ -307,7 +307,7 @@ where(input > 0, input, alpha * expm1(input / alpha))
         formula=by_dtype({
             "floats": """
 z = input * beta
-tail = primitives.unit_log1p(exp(-abs(z)))
+tail = primitives.soft_tail(z)
 where(z > threshold, input, (maximum(z, 0) + tail) / beta)
 """,
         }),

@@ -444,7 +444,7 @@ share = clip(target, 0, 1)
         dtypes=["float32", "float64"],
         formula=by_dtype({
             "float32 float64": """
-tail = primitives.unit_log1p(exp(-abs(x)))
+tail = primitives.soft_tail(x)
 of_one = target if pos_weight is None else target * pos_weight
 shared = tail if pos_weight is None else tail * (1 - target + of_one)
 fma(where(x < 0, -of_one, 1 - target), x, shared)
@@ -536,7 +536,9 @@ mean(losses) if averages else sum(losses)
     ),
     Op(
         opweave.primitives.gap_loss,
-        reference=None,
+        reference=lambda input, target, reduction, kind, width, weight, shares: (
+            {'none': np.asarray, 'mean': np.mean, 'sum': np.sum}[reduction]((1 if weight is None else weight) * ((input - target) ** 2 if kind == 'square' else (width if kind == 'huber' else 1) * np.where((size := np.abs(input - target)) < width, size ** 2 / 2 / width, size - width / 2))) / (np.mean(shares) if reduction == 'mean' and shares is not None else 1)
+        ),
         parameters={
             "input": "operand", "target": "operand", "reduction": "Literal['none', 'mean', 'sum']",
             "kind": "Literal['square', 'smooth', 'huber']", "width": "float", "weight": "operand",

@@ -492,8 +492,8 @@ assert examples > 0 and prod(sides) * (examples if over == 'batch' else 1) > 1, 
 )
 axes = (0, *range(2, input.ndim))[0 if over == 'batch' else 1 :]
 centres, spreads = primitives.moments(primitives.widened(input), axes)
-centre = stop_gradient(centres if over == 'batch' else mean(centres, axis=0))
-spread = stop_gradient(spreads if over == 'batch' else mean(spreads, axis=0))
+centre = centres if over == 'batch' else mean(centres, axis=0)
+spread = spreads if over == 'batch' else mean(spreads, axis=0)
 new_mean = astype(lerp(running_mean, centre, momentum), running_mean.dtype, copy=False)
 new_var = astype(lerp(running_var, spread, momentum), running_var.dtype, copy=False)
 """,

@@ -57,26 +57,26 @@ OPS = [
         }),
     ),
     Op(
-        opweave.primitives.unit_log1p,
-        reference=lambda x: np.log1p(x),
+        opweave.primitives.soft_tail,
+        reference=lambda x: np.log1p(np.exp(-np.abs(x))),
         parameters={"x": "operand"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "float16 bfloat16 float32": """
-# It is 2 atanh(s), whose series starts with 2 s = x - s x.
-s = x / (2 + x)
+# For e up to 1, log1p(e) is 2 atanh(s), whose short series starts with 2 s = e - s e.
+e = exp(-abs(x))
+s = e / (2 + e)
 z = s * s
 high = fma(fma(fma(2 / 15, z, 2 / 13), z, 2 / 11), z, 2 / 9)
 series = fma(fma(fma(high, z, 2 / 7), z, 2 / 5), z, 2 / 3)
-fma(s, fma(z, series, -x), x)
+fma(s, fma(z, series, -e), e)
 """,
-            "float64": "log1p(x)",
+            "float64": "log1p(exp(-abs(x)))",
         }),
-        rules={"x": "grad / (1 + x)"},
+        rules={"x": "-grad * sign(x) * sigmoid(-abs(x))"},
         namespace="primitives",
         vouches_for_gradient=True,
         form="map",
-        domain=by_dtype({"floats": (0.0, 1.0)}),
         tolerance=by_dtype({"float16 bfloat16": Bound(ulp=1), "float32 float64": Bound(ulp=2)}),
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),

@@ -3,6 +3,7 @@
 import math
 from typing import Any, Literal
 
+from .. import _core
 from .._namespaced import nn
 
 __all__ = ["batch_norm", "instance_norm"]
@@ -67,4 +68,5 @@ def _track(
     input: Any, mean: Any, variance: Any, momentum: float, over: Literal["batch", "instance"]
 ) -> None:
     if mean is not None and 0 not in input.shape:
-        nn.running_statistics(input, mean, variance, momentum, over=over, out=(mean, variance))
+        held = _core.stop_gradient(input)
+        nn.running_statistics(held, mean, variance, momentum, over=over, out=(mean, variance))
