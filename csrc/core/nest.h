@@ -111,6 +111,7 @@ struct NestPiece {
   const nests::Place* tensors = nullptr;  // The outputs, the inputs, then the locals.
   const int64_t* steps = nullptr;         // For each, the bytes to the next element.
   const nests::Span* parts = nullptr;
+  uint64_t streamed = 0;  // As in nests::Work. The caller makes such stores visible.
 };
 
 enum class Admission : int64_t {

@@ -33,6 +33,9 @@ struct Fault {
 struct Work {
   const Place* tensors;
   const Span* parts;
+  uint64_t streamed;  // A bit for each output that is best written around the cache.
+
+  OPWEAVE_INLINE bool streams(int output) const { return output < 64 && streamed >> output & 1; }
 };
 
 // These choose among the functions of a kernel.

@@ -24,7 +24,8 @@ struct primitives_gated_Loops_ {
     const Elements<const T, 2> x = work.tensors[1];
     for (const Span i_strip : Strips<kStrip>(work.parts[0].begin, work.parts[0].end)) {
       [[maybe_unused]] const int64_t i0 = i_strip.begin;
-      prefetch_ahead(y, i_strip, i_strip.begin);
+      alignas(64) T y_room[kStrip];
+      const Stream y_lanes(work.streams(0), y_room, y, i_strip, i_strip.begin);
       prefetch_ahead(x, i_strip, 0, i_strip.begin);
       prefetch_ahead(x, i_strip, 1, i_strip.begin);
       OPWEAVE_INDEPENDENT
@@ -35,8 +36,9 @@ struct primitives_gated_Loops_ {
         T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
         T rough = math::multiply(numerator, inverse);
         T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-        y(i) = math::multiply(x(0, i), math::fma(fma, inverse, rough));
+        y_lanes(i) = math::multiply(x(0, i), math::fma(fma, inverse, rough));
       }
+      y_lanes.finish();
     }
     return {};
   }

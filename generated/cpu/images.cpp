@@ -31,7 +31,8 @@ struct primitives_resample_Loops_ {
     for (int64_t o = work.parts[0].begin; o < work.parts[0].end; ++o) {
       for (const Span f_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
         [[maybe_unused]] const int64_t f0 = f_strip.begin;
-        prefetch_ahead(y, f_strip, o, f_strip.begin);
+        alignas(64) T y_room[kStrip];
+        const Stream y_lanes(work.streams(0), y_room, y, f_strip, o, f_strip.begin);
         alignas(64) T sum[kStrip];
         Levels<T, kStrip> sum_levels;
         StripBlocks sum_blocks(sum_levels, f_strip, f0);
@@ -55,8 +56,9 @@ struct primitives_resample_Loops_ {
         sum_blocks.finish(sum);
         OPWEAVE_INDEPENDENT
         for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
-          y(o, f) = sum[f - f0];
+          y_lanes(f) = sum[f - f0];
         }
+        y_lanes.finish();
       }
     }
     return {};

@@ -72,11 +72,12 @@ struct primitives_pool_rows_Loops_ {
       T chosen = math::where(mode == 1, size_element, math::cast<T>(1));
       for (const Span f_strip : Strips<kStrip>(0, F_)) {
         [[maybe_unused]] const int64_t f0 = f_strip.begin;
-        prefetch_ahead(y, f_strip, b, f_strip.begin);
+        alignas(64) T y_room[kStrip];
+        const Stream y_lanes(work.streams(0), y_room, y, f_strip, b, f_strip.begin);
         if (test2) {
           OPWEAVE_INDEPENDENT
           for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
-            y(b, f) = math::cast<T>(0);
+            y_lanes(f) = math::cast<T>(0);
           }
         } else {
           if (mode == 2) {
@@ -100,7 +101,7 @@ struct primitives_pool_rows_Loops_ {
             }
             OPWEAVE_INDEPENDENT
             for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
-              y(b, f) = math::maximum(max[f - f0], math::cast<T>(-math::infinity()));
+              y_lanes(f) = math::maximum(max[f - f0], math::cast<T>(-math::infinity()));
             }
           } else {
             alignas(64) T sum2[kStrip];
@@ -127,10 +128,11 @@ struct primitives_pool_rows_Loops_ {
             sum2_blocks.finish(sum2);
             OPWEAVE_INDEPENDENT
             for (int64_t f = f_strip.begin; f < f_strip.end; ++f) {
-              y(b, f) = math::divide(sum2[f - f0], chosen);
+              y_lanes(f) = math::divide(sum2[f - f0], chosen);
             }
           }
         }
+        y_lanes.finish();
       }
     }
     return {};

@@ -311,17 +311,58 @@ struct primitives_window_means_Loops_Form1 {
                   int64_t b = greatest(0, ph - j * sh),
                   b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
                 prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
-                for (
-                    int64_t c = greatest(0, pw - (k_strip.end - 1)),
-                    c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
-                  const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
-                  if (k_inside.has_any()) {
-                    OPWEAVE_INDEPENDENT
-                    for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                if (repays_edges(k_strip)) {
+                  for (
+                      int64_t c_first = greatest(
+                          0, pw - (k_strip.end - 1)); c_first < least(kw,
+                          pw + W_ - k_strip.begin);) {
+                    const Span c_block{
+                        c_first,
+                        sum3_blocks.end_of_block(c_first, least(kw, pw + W_ - k_strip.begin))};
+                    [[maybe_unused]] const int64_t c_last = c_block.end - 1;
+                    const Span k_whole = k_strip.from(
+                        pw - c_block.begin).below(
+                            pw + W_ - c_block.begin).from(pw - c_last).below(pw + W_ - c_last);
+                    if (k_whole.has_any()) {
+                      in_groups(c_block, [&](Span c_group) OPWEAVE_LAMBDA {
+                        OPWEAVE_ONE_VECTOR
+                        for (int64_t k = k_whole.begin; k < k_whole.end; ++k) {
+                          float sum3_lane = sum3[k - k0];
+                          OPWEAVE_WHOLE_GROUP
+                          for (int64_t c = c_group.begin; c < c_group.end; ++c) {
+                            sum3_lane = math::add(sum3_lane, x(j * sh + b - ph, k + c - pw));
+                          }
+                          sum3[k - k0] = sum3_lane;
+                        }
+                      });
                     }
+                    for (const Span k_edge : Around(k_strip, k_whole)) {
+                      for (int64_t c = c_block.begin; c < c_block.end; ++c) {
+                        const Span k_inside = k_edge.from(pw - c).below(pw + W_ - c);
+                        if (k_inside.has_any()) {
+                          OPWEAVE_INDEPENDENT
+                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                            sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                          }
+                        }
+                      }
+                    }
+                    sum3_blocks.count(sum3, c_block.end - c_first);
+                    c_first = c_block.end;
                   }
-                  sum3_blocks.count(sum3);
+                } else {
+                  for (
+                      int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                      c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                    const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                    if (k_inside.has_any()) {
+                      OPWEAVE_INDEPENDENT
+                      for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                        sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                      }
+                    }
+                    sum3_blocks.count(sum3);
+                  }
                 }
               }
               sum3_blocks.finish(sum3);
@@ -755,17 +796,58 @@ struct primitives_window_means_Loops_Form2 {
                   int64_t b = greatest(0, ph - j * sh),
                   b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
                 prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
-                for (
-                    int64_t c = greatest(0, pw - (k_strip.end - 1)),
-                    c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
-                  const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
-                  if (k_inside.has_any()) {
-                    OPWEAVE_INDEPENDENT
-                    for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
-                      sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                if (repays_edges(k_strip)) {
+                  for (
+                      int64_t c_first = greatest(
+                          0, pw - (k_strip.end - 1)); c_first < least(kw,
+                          pw + W_ - k_strip.begin);) {
+                    const Span c_block{
+                        c_first,
+                        sum3_blocks.end_of_block(c_first, least(kw, pw + W_ - k_strip.begin))};
+                    [[maybe_unused]] const int64_t c_last = c_block.end - 1;
+                    const Span k_whole = k_strip.from(
+                        pw - c_block.begin).below(
+                            pw + W_ - c_block.begin).from(pw - c_last).below(pw + W_ - c_last);
+                    if (k_whole.has_any()) {
+                      in_groups(c_block, [&](Span c_group) OPWEAVE_LAMBDA {
+                        OPWEAVE_ONE_VECTOR
+                        for (int64_t k = k_whole.begin; k < k_whole.end; ++k) {
+                          double sum3_lane = sum3[k - k0];
+                          OPWEAVE_WHOLE_GROUP
+                          for (int64_t c = c_group.begin; c < c_group.end; ++c) {
+                            sum3_lane = math::add(sum3_lane, x(j * sh + b - ph, k + c - pw));
+                          }
+                          sum3[k - k0] = sum3_lane;
+                        }
+                      });
                     }
+                    for (const Span k_edge : Around(k_strip, k_whole)) {
+                      for (int64_t c = c_block.begin; c < c_block.end; ++c) {
+                        const Span k_inside = k_edge.from(pw - c).below(pw + W_ - c);
+                        if (k_inside.has_any()) {
+                          OPWEAVE_INDEPENDENT
+                          for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                            sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                          }
+                        }
+                      }
+                    }
+                    sum3_blocks.count(sum3, c_block.end - c_first);
+                    c_first = c_block.end;
                   }
-                  sum3_blocks.count(sum3);
+                } else {
+                  for (
+                      int64_t c = greatest(0, pw - (k_strip.end - 1)),
+                      c_end = least(kw, pw + W_ - k_strip.begin); c < c_end; ++c) {
+                    const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c);
+                    if (k_inside.has_any()) {
+                      OPWEAVE_INDEPENDENT
+                      for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                        sum3[k - k0] = math::add(sum3[k - k0], x(j * sh + b - ph, k + c - pw));
+                      }
+                    }
+                    sum3_blocks.count(sum3);
+                  }
                 }
               }
               sum3_blocks.finish(sum3);

@@ -129,16 +129,59 @@ struct primitives_window_means_Gradient_Loops_Form1 {
             Span k_span{0, width};
             k_span = where_not_negative(k_span, -sw, pw + (w_strip.end - 1));
             k_span = where_not_negative(k_span, sw, kw - pw - w_strip.begin - 1);
-            for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-              const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
-              if (w_inside.has_any()) {
-                float grad_y_sum_element = grad_y_sum(j, k);
-                OPWEAVE_INDEPENDENT
-                for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                  sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+            if (repays_edges(w_strip)) {
+              for (int64_t k_first = k_span.begin; k_first < k_span.end;) {
+                const Span k_block{k_first, sum_blocks.end_of_block(k_first, k_span.end)};
+                [[maybe_unused]] const int64_t k_last = k_block.end - 1;
+                const Span w_whole = w_strip.from(
+                    k_block.begin * sw - pw).below(
+                        kw + k_block.begin * sw - pw).from(
+                            k_last * sw - pw).below(kw + k_last * sw - pw);
+                if (w_whole.has_any()) {
+                  in_groups(k_block, [&](Span k_group) OPWEAVE_LAMBDA {
+                    float grad_y_sum_element[kMostJammed];
+                    OPWEAVE_WHOLE_GROUP
+                    for (int64_t k = k_group.begin; k < k_group.end; ++k) {
+                      grad_y_sum_element[k - k_group.begin] = grad_y_sum(j, k);
+                    }
+                    OPWEAVE_ONE_VECTOR
+                    for (int64_t w = w_whole.begin; w < w_whole.end; ++w) {
+                      float sum_lane = sum[w - w0];
+                      OPWEAVE_WHOLE_GROUP
+                      for (int64_t k = k_group.begin; k < k_group.end; ++k) {
+                        sum_lane = math::add(sum_lane, grad_y_sum_element[k - k_group.begin]);
+                      }
+                      sum[w - w0] = sum_lane;
+                    }
+                  });
                 }
+                for (const Span w_edge : Around(w_strip, w_whole)) {
+                  for (int64_t k = k_block.begin; k < k_block.end; ++k) {
+                    const Span w_inside = w_edge.from(k * sw - pw).below(kw + k * sw - pw);
+                    if (w_inside.has_any()) {
+                      float grad_y_sum_element = grad_y_sum(j, k);
+                      OPWEAVE_INDEPENDENT
+                      for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
+                        sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                      }
+                    }
+                  }
+                }
+                sum_blocks.count(sum, k_block.end - k_first);
+                k_first = k_block.end;
               }
-              sum_blocks.count(sum);
+            } else {
+              for (int64_t k = k_span.begin; k < k_span.end; ++k) {
+                const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
+                if (w_inside.has_any()) {
+                  float grad_y_sum_element = grad_y_sum(j, k);
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
+                    sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                  }
+                }
+                sum_blocks.count(sum);
+              }
             }
           }
         }
@@ -333,16 +376,59 @@ struct primitives_window_means_Gradient_Loops_Form2 {
             Span k_span{0, width};
             k_span = where_not_negative(k_span, -sw, pw + (w_strip.end - 1));
             k_span = where_not_negative(k_span, sw, kw - pw - w_strip.begin - 1);
-            for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-              const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
-              if (w_inside.has_any()) {
-                double grad_y_sum_element = grad_y_sum(j, k);
-                OPWEAVE_INDEPENDENT
-                for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                  sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+            if (repays_edges(w_strip)) {
+              for (int64_t k_first = k_span.begin; k_first < k_span.end;) {
+                const Span k_block{k_first, sum_blocks.end_of_block(k_first, k_span.end)};
+                [[maybe_unused]] const int64_t k_last = k_block.end - 1;
+                const Span w_whole = w_strip.from(
+                    k_block.begin * sw - pw).below(
+                        kw + k_block.begin * sw - pw).from(
+                            k_last * sw - pw).below(kw + k_last * sw - pw);
+                if (w_whole.has_any()) {
+                  in_groups(k_block, [&](Span k_group) OPWEAVE_LAMBDA {
+                    double grad_y_sum_element[kMostJammed];
+                    OPWEAVE_WHOLE_GROUP
+                    for (int64_t k = k_group.begin; k < k_group.end; ++k) {
+                      grad_y_sum_element[k - k_group.begin] = grad_y_sum(j, k);
+                    }
+                    OPWEAVE_ONE_VECTOR
+                    for (int64_t w = w_whole.begin; w < w_whole.end; ++w) {
+                      double sum_lane = sum[w - w0];
+                      OPWEAVE_WHOLE_GROUP
+                      for (int64_t k = k_group.begin; k < k_group.end; ++k) {
+                        sum_lane = math::add(sum_lane, grad_y_sum_element[k - k_group.begin]);
+                      }
+                      sum[w - w0] = sum_lane;
+                    }
+                  });
                 }
+                for (const Span w_edge : Around(w_strip, w_whole)) {
+                  for (int64_t k = k_block.begin; k < k_block.end; ++k) {
+                    const Span w_inside = w_edge.from(k * sw - pw).below(kw + k * sw - pw);
+                    if (w_inside.has_any()) {
+                      double grad_y_sum_element = grad_y_sum(j, k);
+                      OPWEAVE_INDEPENDENT
+                      for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
+                        sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                      }
+                    }
+                  }
+                }
+                sum_blocks.count(sum, k_block.end - k_first);
+                k_first = k_block.end;
               }
-              sum_blocks.count(sum);
+            } else {
+              for (int64_t k = k_span.begin; k < k_span.end; ++k) {
+                const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
+                if (w_inside.has_any()) {
+                  double grad_y_sum_element = grad_y_sum(j, k);
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
+                    sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                  }
+                }
+                sum_blocks.count(sum);
+              }
             }
           }
         }

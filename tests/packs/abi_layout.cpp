@@ -174,7 +174,7 @@ AT(NestPlan, locals, 8);
 AT(NestPlan, parts, 24);
 AT(NestPlan, stages, 40);
 
-static_assert(sizeof(NestPiece) == 56);
+static_assert(sizeof(NestPiece) == 64);
 AT(NestPiece, size, 0);
 AT(NestPiece, first_stage, 4);
 AT(NestPiece, end_stage, 8);
@@ -183,6 +183,7 @@ AT(NestPiece, attributes, 24);
 AT(NestPiece, tensors, 32);
 AT(NestPiece, steps, 40);
 AT(NestPiece, parts, 48);
+AT(NestPiece, streamed, 56);
 
 static_assert(sizeof(Nest) == 96);
 AT(Nest, size, 0);

@@ -73,6 +73,10 @@ class Expressions:
         literal = literal_of(node)
         return str(literal) if literal is not None and is_tame(node) else self.of(node)
 
+    def stored_type(self, tensor: str) -> str:
+        dtype = self.plan.system.tensors[tensor].dtype
+        return "uint8_t" if dtype is BOOL else self.spell(dtype)
+
     def element(self, tensor: str, subscripts: Sequence[Node]) -> str:
         storage, parts = self.plan.storage.get(tensor), []
         for axis, subscript in enumerate(subscripts):

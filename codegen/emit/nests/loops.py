@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from ...ir.dtypes import BOOL
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Role
 from ...ir.indexed.space import name_of
@@ -16,6 +15,7 @@ from ...schedule.nests.access import packed_length
 from ...schedule.nests.instructions import STRIP, Block, Let, Store, everything_in, operands_of
 from ...schedule.nests.plan import Plan
 from ..functor import LoopBodies, LoopBody, Spell
+from .cpu_statements import CpuStatements
 from .cuda_statements import CudaStatements
 from .expressions import Expressions
 from .statements import Line, Statements
@@ -23,10 +23,10 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across attribute check_each check_ends dtype_of extreme_across greatest in_strips
+    across attribute check_each check_ends dtype_of extreme_across greatest in_groups in_strips
     in_whole_vectors is_outside keep_first_across keep_first_extreme least lengths literal modulo
-    named prefetch prefetch_ahead quotient tensor where_not_negative whole_if_short with_loop
-    with_rare_inputs work
+    named prefetch prefetch_ahead quotient repays_edges tensor where_not_negative whole_if_short
+    with_loop with_rare_inputs work
 """
 
 
@@ -65,7 +65,7 @@ def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
 
 class _Writer:
     WORK = "const Work work"
-    STATEMENTS = Statements
+    STATEMENTS: type[Statements] = CpuStatements
 
     def __init__(self, kernel: Lowered, plan: Plan, spell: Spell) -> None:
         self.plan = plan
@@ -103,10 +103,10 @@ class _Writer:
         nodes = walk(node for each in instructions for node in operands_of(each))
         written = {each.tensor for each in instructions if isinstance(each, Store)}
         used = written | {node.label for node in nodes if node.action is Action.READ}
-        lines = []
+        expressions, lines = Expressions(self.plan, self.loops, self.tensors), []
         for number, tensor in enumerate(self.plan.system.tensors.values()):
             if tensor.name in used:
-                element = "uint8_t" if tensor.dtype is BOOL else self.spell(tensor.dtype)
+                element = expressions.stored_type(tensor.name)
                 storage = self.plan.storage.get(tensor.name)
                 packed = packed_length(storage.shape if storage else tensor.shape)
                 types = [f"{'const ' * (tensor.name not in written)}{element}", len(tensor.shape)]
@@ -114,7 +114,6 @@ class _Writer:
                 lines.append(self.declaration(self.tensors[tensor.name], number, arguments))
         if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
             lines.append("[[maybe_unused]] math::FullPath path;")
-        expressions = Expressions(self.plan, self.loops, self.tensors)
         expressions.names.update(self.given | ends)
         statements = self.STATEMENTS(expressions, deepcopy(self.namer), body).lines
         return (*((0, line) for line in lines), *statements, (0, "return {};"))

@@ -148,6 +148,7 @@ class For:
     step: int = 1  # If more, it goes over the first turns of tiles.
     likely_widths: tuple[int, ...] = ()  # A strip of so many lanes has code of its own.
     sieve: Sieve | None = None
+    is_jammed: bool = False  # A pass over the lanes makes several of its turns. See jamming.py.
     is_part: bool = False  # Threads share it, and on a GPU each makes one turn.
     is_shared: bool = False  # By a team. See teams.py.
 
@@ -209,9 +210,17 @@ class Prefetch:
     is_ahead: bool = False  # Then it is for as many, some way on in memory.
 
 
+@dataclass(frozen=True)
+class Stream:
+    """The strip sets all these elements of an output, and so may write them around the cache."""
+
+    tensor: str
+    subscripts: tuple[Node, ...]
+
+
 Instruction = (
     Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
-    | EachLane | Collect | Combine | CheckLanes | Prefetch | Foresee | Listing
+    | EachLane | Collect | Combine | CheckLanes | Prefetch | Stream | Foresee | Listing
 )  # fmt: skip
 Block = list[Instruction]
 
@@ -249,7 +258,7 @@ def operands_of(instruction: Instruction) -> tuple[Node, ...]:
             return *subscripts, value
         case Listing(places, counters):
             return *(node for place in places for node in place), *counters
-        case Prefetch(_, subscripts):
+        case Prefetch(_, subscripts) | Stream(_, subscripts):
             return subscripts
         case For(_, limits, loose=loose, bounds=bounds):
             return limits.nodes + loose.nodes + sum(bounds, ())

@@ -32,8 +32,10 @@ from .instructions import (
     everything_in,
     operands_of,
 )
+from .jamming import add_jams
 from .lookahead import add_lookahead
 from .prefetching import add_prefetches, is_worth_sifting
+from .streams import add_streams
 from .strips import in_strips
 from .teams import Team, share_totals
 from .totals import ValuesWithTotals
@@ -86,6 +88,16 @@ class Stage:
     lists: Lists | None = None
 
 
+_CPU_TUNINGS = (
+    add_prefetches,
+    add_lookahead,
+    add_whole_vectors,
+    add_likely_widths,
+    add_streams,
+    add_jams,
+)
+
+
 def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_gpu: bool) -> Stage:
     """It adds to `faults`."""
     equations = [*equations_in(*items)]
@@ -94,7 +106,7 @@ def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_g
     if for_gpu:
         counters = [part.counter for part in stage.parts if part.counter]
         return replace(stage, team=share_totals(system, stage.body, counters))
-    for tune in add_prefetches, add_lookahead, add_whole_vectors, add_likely_widths:
+    for tune in _CPU_TUNINGS:
         tune(system, stage.body)
     return stage
 

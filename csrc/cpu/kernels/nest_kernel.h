@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/nest.h"
+#include "cpu/kernels/jamming.h"
 #include "cpu/kernels/loops.h"
+#include "cpu/kernels/streams.h"
 #include "cpu/kernels/strips.h"
 #include "cpu/kernels/whole_vectors.h"
 
@@ -38,8 +40,9 @@ OPWEAVE_INLINE Fault run_stages(const Loops& loops, const NestPiece& piece, cons
 
 template <class Loops>
 #if !defined(__clang__) && __GNUC__ >= 12
-// A call to memset or memcpy would take longer than a strip. Older versions drop the other flags.
-[[gnu::optimize("no-tree-loop-distribute-patterns")]]
+// A call to memset or memcpy would take longer than a strip, and a loop's tails must not keep its
+// registers from it. Older versions drop the other flags.
+[[gnu::optimize("no-tree-loop-distribute-patterns", "ira-region=all")]]
 #endif
 Fault run(const NestPiece& given) {
   constexpr int count = Loops::kOutputs.size() + Loops::kInputs.size() + Loops::kCpuLocals.size();
@@ -52,9 +55,8 @@ Fault run(const NestPiece& given) {
     for (int i = 0; i < count; ++i) {
       tensors[i] = {piece.tensors[i].data + element * piece.steps[i], piece.tensors[i].strides};
     }
-    if (const Fault fault = run_stages(loops, piece, {tensors, piece.parts}); fault.number) {
-      return fault;
-    }
+    const Fault fault = run_stages(loops, piece, {tensors, piece.parts, piece.streamed});
+    if (fault.number) return fault;
   }
   return {};
 }

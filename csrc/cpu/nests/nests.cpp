@@ -4,7 +4,7 @@
 
 #include "core/iteration.h"
 #include "cpu/backend.h"
-#include "cpu/copies/movers.h"
+#include "cpu/copies/staging.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
@@ -41,10 +41,33 @@ class Locals {
   Allocation memory_ = {};
 };
 
+// Rows that start inside a cache line would mix both kinds of store in it, which is very slow.
+bool is_worth_streaming(const Tensor& output, const NestArgument& argument) {
+  const int64_t size = itemsize(output.dtype());
+  if (output.size() * size < kStreamingBytes) return false;
+  uint64_t offsets = reinterpret_cast<uintptr_t>(output.data());
+  for (const int64_t stride : argument.batch_strides) offsets |= stride;
+  for (int i = 0; i + 1 < argument.strides.size(); ++i) offsets |= argument.strides[i] * size;
+  return offsets % kCacheLine == 0;
+}
+
+uint64_t streamed_outputs(const NestJob& job) {
+  uint64_t streamed = 0;
+  for (int i = 0; i < std::min<int64_t>(job.kernel.nest->outputs.count, 64); ++i) {
+    const NestArgument& argument = job.arguments[i];
+    streamed |= uint64_t{argument.tensor && is_worth_streaming(*argument.tensor, argument)} << i;
+  }
+  return streamed;
+}
+
 class NestRun {
  public:
   explicit NestRun(const NestJob& job)
-      : job_(job), plan_(*job.kernel.nest->cpu), of_elements_(job, false), of_threads_(job, true) {
+      : job_(job),
+        plan_(*job.kernel.nest->cpu),
+        streamed_(streamed_outputs(job)),
+        of_elements_(job, false),
+        of_threads_(job, true) {
     for (const NestTensor& local : plan_.locals) {
       local_strides_.push_back(contiguous_strides(job.shape_of(local), 1));
     }
@@ -81,6 +104,10 @@ class NestRun {
       for (const NestPart& part : run.plan_.parts) parts_.push_back({0, job_.extent(part.length)});
     }
 
+    ~Worker() {
+      if (run_.streamed_) movers().end_streaming();
+    }
+
     void narrow(int part, int64_t pieces, int64_t piece) {
       const int64_t step = run_.plan_.parts[part].step, steps = run_.steps_in(part);
       parts_[part] = parts_[part]
@@ -94,7 +121,8 @@ class NestRun {
                       .attributes = job_.attributes.data(),
                       .tensors = places_.begin(),
                       .steps = steps_.begin(),
-                      .parts = parts_.begin()};
+                      .parts = parts_.begin(),
+                      .streamed = run_.streamed_};
       const int64_t run_length = job_.batch[job_.batch.size() - 1];
       for (int64_t element = elements.begin; element < elements.end; element += piece.elements) {
         piece.elements = std::min(elements.end - element, run_length - element % run_length);
@@ -192,6 +220,7 @@ class NestRun {
 
   const NestJob& job_;
   const NestPlan& plan_;
+  const uint64_t streamed_;
   Locals of_elements_;
   Locals of_threads_;
   std::vector<Strides> local_strides_;
