@@ -1,13 +1,22 @@
 """The loops that exist only for speed give the same results as the plain ones."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+import opweave as ow
 from opweave._testing.targets import ISAS, running_on
 from runtime_support import on_threads
 
 RNG = np.random.default_rng(0)
+STREAMED_BYTES = 16 << 20
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return ow.load(Path(__file__).with_name("tuned.yaml"))
 
 
 @pytest.mark.parametrize("isa", ISAS)
@@ -57,3 +66,63 @@ def test_tiles_keep_each_turn_its_own_extremes(nests, threads, block):
         y, low = nests.block_ranges(x.ravel(), block=block)
         np.testing.assert_array_equal(y, (x.max(1, keepdims=True) - x).ravel())
     np.testing.assert_array_equal(low, x.min(1))
+
+
+def blocked_sum(terms):
+    """In order, and 32 at a time, for fewer than 1,024 terms."""
+    blocks = [sum(terms[first : first + 32]) for first in range(0, len(terms), 32)]
+    return sum(blocks)
+
+
+@pytest.mark.xdist_group("tuned")
+@pytest.mark.parametrize("length", [5, 127, 128, 256, 700])
+def test_jammed_turns_keep_their_order_up_to_the_edges(tuned, length):
+    x = RNG.standard_normal((3, length), np.float32)
+    for taps in [*range(1, 10), 31]:
+        w = RNG.standard_normal(taps, np.float32)
+        for pad in 0, taps // 2, taps - 1, -3, 140:
+            padded = np.pad(x, ((0, 0), (200, 200)))[:, 200 - pad :]
+            terms = [w[k] * padded[:, k : k + length] for k in range(taps)]
+            np.testing.assert_array_equal(tuned.filtered(x, w, pad), sum(terms))
+
+
+@pytest.mark.xdist_group("tuned")
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize("window", [(1, 1), (2, 3), (7, 7), (5, 33), (1, 70)])
+def test_jammed_sums_end_their_blocks_where_plain_ones_do(tuned, dtype, window):
+    x, w = (RNG.uniform(-99, 99, shape).astype(dtype) for shape in [(9, 400), window])
+    views = sliding_window_view(x, window)
+    terms = [views[..., p, q] for p, q in np.ndindex(window)]
+    y, size = tuned.blurred(x, w)
+    np.testing.assert_array_equal(y, blocked_sum([*map(np.multiply, w.ravel(), terms)]))
+    np.testing.assert_array_equal(size, blocked_sum([*map(np.abs, terms)]))
+
+
+@pytest.mark.xdist_group("tuned")
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("shape", [(-1, 64), (3, -1, 320), (-1, 300), (1, -1)])
+def test_a_streamed_output_is_whole(tuned, threads, dtype, shape):
+    count = 4800 * (STREAMED_BYTES // 4800 + 1) + 7 * (shape == (1, -1))
+    x = RNG.integers(0, 100, count, np.uint8).astype(dtype).reshape(shape)
+    expected = x.copy()
+    expected[..., 1:-1] = x[..., :-2] + x[..., 2:]
+    with on_threads(threads):
+        y, is_odd = tuned.framed(x)
+    assert np.array_equal(y, expected)
+    assert np.array_equal(is_odd, x % 2 == 1)
+
+
+@pytest.mark.xdist_group("tuned")
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_an_extreme_beside_its_position(tuned, dtype):
+    a, b = (RNG.integers(-9, 9, length).astype(dtype) for length in (300, 50))
+    b[:2] = 1, -1
+    if dtype == "float32":
+        a[:4] = 0, np.nan, np.inf, -np.inf
+    with np.errstate(invalid="ignore"):
+        gaps, products = np.abs(a[:, None] - b), a[:, None] * b
+    expected = gaps.argmax(1), gaps.max(1), products.argmin(1), products.min(1)
+    found = tuned.best_matches(a, b)
+    np.testing.assert_equal([each + 0 for each in found], [each + 0 for each in expected])
+    assert dtype == "int32" or np.signbit(found[3][0])

@@ -146,7 +146,9 @@ class Statements:
         name = self._fresh(node)
         if not declare.has_array:
             self.text.names[node] = self._variable(name, node.dtype, is_strip=is_strip)
-        if node.action is Action.TOTAL and node.label.startswith("arg"):
+        if declare.extreme:
+            self.companions[node, "best"] = self.text.names[declare.extreme]
+        elif node.action is Action.TOTAL and node.label.startswith("arg"):
             best, dtype = self.namer.fresh(f"{name}_value"), node.inputs[0].dtype
             dtype = INT32 if dtype is BOOL else dtype
             self.companions[node, "best"] = self._variable(best, dtype, is_strip=is_strip)

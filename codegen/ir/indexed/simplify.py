@@ -151,7 +151,7 @@ def _total(total: Node, facts: Facts) -> Node:
         for value in values:
             (copy,) = space.substitute([term], {counter: space.integer(value)})
             result = _combined(space, kind, result, simplest(copy, facts))
-        if kind == "sum" and total.dtype.kind == Kind.FLOAT and _may_be_negative_zero(result):
+        if kind == "sum" and total.dtype.kind == Kind.FLOAT and may_be_negative_zero(result):
             return space.apply("add", result, space.constant(0, total.dtype))  # As a loop starts.
         return result
     term = simplest(term, facts.within(counter))
@@ -172,7 +172,7 @@ def _total(total: Node, facts: Facts) -> Node:
     return space.filtered(kind, space.all_of(outer), space.closed(total.label, term, counter))
 
 
-def _may_be_negative_zero(root: Node) -> bool:
+def may_be_negative_zero(root: Node) -> bool:
     never: set[Node] = set()
     for node in walk([root]):
         match node.action, node.label, node.inputs:
@@ -183,6 +183,10 @@ def _may_be_negative_zero(root: Node) -> bool:
             case Action.APPLY, "where", (_, *sides) if never.issuperset(sides):
                 never.add(node)
             case Action.APPLY, "multiply", (first, second) if first is second:
+                never.add(node)
+            case Action.APPLY, "abs", _:
+                never.add(node)
+            case Action.TOTAL, _, _ if kind_of(node) == "sum":
                 never.add(node)
     return root not in never
 

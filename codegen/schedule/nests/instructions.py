@@ -52,6 +52,7 @@ class Declare:
     is_blocked: bool = False  # It is a long sum.
     is_strip: bool = False  # It has a value for each lane.
     has_array: bool = False  # One lane's total, which is summed in an array declared further out.
+    extreme: Node | None = None  # For argmax and argmin, a variable to keep the best term in.
 
 
 @dataclass

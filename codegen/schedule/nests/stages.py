@@ -13,6 +13,7 @@ from ...ir.indexed.facts import Facts
 from ...ir.indexed.space import Space, name_of
 from .access import Access, access_of
 from .effort import Effort, effort_of
+from .extremes import share_extremes
 from .fusion import Item, Loop, equations_in
 from .instructions import (
     VECTOR,
@@ -95,6 +96,7 @@ _CPU_TUNINGS = (
     add_likely_widths,
     add_streams,
     add_jams,
+    share_extremes,
 )
 
 
