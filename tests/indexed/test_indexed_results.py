@@ -1,6 +1,7 @@
 """The rules for results, in indexed formulas: same bits, long sums, large offsets and memory."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,21 +26,23 @@ def host(tensor):
     return np.asarray(tensor.to_device("cpu"))
 
 
-def assert_machine_does_not_matter(op, operands, **attributes):
-    def bits():
+def assert_machine_does_not_matter(pack_for, name, operands, **attributes):
+    def bits(isa):
+        op = getattr(pack_for(isa), name)
         outputs = as_tuple(op(*operands, **attributes))
         floats = [np.cos(y * 37) for y in outputs if y.dtype.kind == "f"]
-        has_gradient = op.__name__ != "quantize_blocks"
+        has_gradient = name != "quantize_blocks"
         gradients = ow.vjp(op, *operands, **attributes)[1](*floats) if has_gradient else ()
         return [array.tobytes() for array in (*outputs, *gradients) if array is not None]
 
     with on_threads(1):
-        expected = bits()
+        expected = bits(ISAS[-1])
     for threads, isa in zip([2, 3, 7], itertools.cycle(ISAS)):
         with on_threads(threads), running_on(isa):
-            assert bits() == expected, f"with {threads} threads on {isa}"
+            assert bits(isa) == expected, f"with {threads} threads on {isa}"
 
 
+@pytest.mark.xdist_group("twins")
 @pytest.mark.parametrize(
     ("name", "batch", "lengths"),
     [
@@ -59,18 +62,19 @@ def assert_machine_does_not_matter(op, operands, **attributes):
         ("quantize_blocks", (), (32 * 9001,)),
     ],
 )
-def test_an_example_has_the_same_bits_on_any_machine(examples, name, batch, lengths):
+def test_an_example_has_the_same_bits_on_any_machine(built_for, name, batch, lengths):
     operands = [x.numpy() for x in getattr(Samples(torch.float32, [batch]), name)(*lengths)]
     attributes = {"groups": 4} if name == "grouped_norm" else {}
-    assert_machine_does_not_matter(getattr(examples, name), operands, **attributes)
+    assert_machine_does_not_matter(partial(built_for, "examples"), name, operands, **attributes)
 
 
+@pytest.mark.xdist_group("twins")
 @pytest.mark.parametrize("rows", [1, 5, 1000])
-def test_a_gradient_that_the_batch_shares_has_the_same_bits_too(nests, rows):
-    length = 300_000 // rows
-    assert_machine_does_not_matter(nests.norm, [normal(rows, length), *normal(2, length)])
+def test_a_gradient_that_the_batch_shares_has_the_same_bits_too(built_for, rows):
+    length, packs = 300_000 // rows, partial(built_for, "nests")
+    assert_machine_does_not_matter(packs, "norm", [normal(rows, length), *normal(2, length)])
     ids = RNG.integers(0, 50, (rows, length // 30))
-    assert_machine_does_not_matter(nests.lookup, [normal(50, 40), ids])
+    assert_machine_does_not_matter(packs, "lookup", [normal(50, 40), ids])
 
 
 def test_long_sums_are_in_blocks(nests):

@@ -6,27 +6,25 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-import opweave as ow
-from opweave._testing.targets import ISAS, running_on
+from opweave._testing.targets import ISAS
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.model import Spec
+from opweave.codegen.emit.render import render
 from runtime_support import on_threads
 
 RNG = np.random.default_rng(0)
+SPEC = Path(__file__).with_name("tuned.yaml")
 STREAMED_BYTES = 16 << 20
 
 
-@pytest.fixture(scope="module")
-def tuned():
-    return ow.load(Path(__file__).with_name("tuned.yaml"))
-
-
+@pytest.mark.xdist_group("twins")
 @pytest.mark.parametrize("isa", ISAS)
 @pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "float64"])
-def test_overlapping_vectors_cover_a_row_of_any_length(examples, isa, dtype):
+def test_overlapping_vectors_cover_a_row_of_any_length(built_for, isa, dtype):
     for width in [*range(3, 140), 515, 531]:
         x = RNG.uniform(-100, 100, (5, width)).astype(dtype)
         expected = sliding_window_view(x, (3, 3))[::2, ::2].max((2, 3))
-        with running_on(isa):
-            np.testing.assert_array_equal(examples.window_max(x), expected)
+        np.testing.assert_array_equal(built_for("examples", isa).window_max(x), expected)
 
 
 @pytest.mark.parametrize("width", [32, 64, 128])
@@ -68,6 +66,31 @@ def test_tiles_keep_each_turn_its_own_extremes(nests, threads, block):
     np.testing.assert_array_equal(low, x.min(1))
 
 
+@pytest.mark.parametrize("threads", [2, 5])
+def test_a_fault_is_that_of_the_earliest_piece(examples, threads):
+    table, ids = np.ones((9, 64), np.float32), np.zeros(100_000, np.int64)
+    ids[15_000], ids[80_001] = 11, 12
+    with on_threads(threads):
+        for _ in range(10):
+            with pytest.raises(IndexError, match="11"):
+                examples.bag_sum(table, ids, np.arange(0, 100_001, 10))
+
+
+@pytest.mark.parametrize(
+    ("op", "call"),
+    [
+        ("filtered", "repays_edges("),
+        ("blurred", "in_groups("),
+        ("framed", "is_odd_lanes.finish()"),
+        ("best_matches", "keep_first_extreme<math::Max<float>>(max["),
+    ],
+)
+def test_each_op_has_the_loop_that_it_is_to_test(op, call):
+    spec = load_spec(SPEC.read_bytes())
+    (code,) = render(Spec(spec.package, (*(o for o in spec.ops if o.name == op),)), "cpu").values()
+    assert call in "".join(code.split())
+
+
 def blocked_sum(terms):
     """In order, and 32 at a time, for fewer than 1,024 terms."""
     blocks = [sum(terms[first : first + 32]) for first in range(0, len(terms), 32)]
@@ -76,7 +99,9 @@ def blocked_sum(terms):
 
 @pytest.mark.xdist_group("tuned")
 @pytest.mark.parametrize("length", [5, 127, 128, 256, 700])
-def test_jammed_turns_keep_their_order_up_to_the_edges(tuned, length):
+@pytest.mark.parametrize("isa", ISAS)
+def test_jammed_turns_keep_their_order_up_to_the_edges(built_for, isa, length):
+    tuned = built_for("tuned", isa)
     x = RNG.standard_normal((3, length), np.float32)
     for taps in [*range(1, 10), 31]:
         w = RNG.standard_normal(taps, np.float32)
@@ -102,13 +127,14 @@ def test_jammed_sums_end_their_blocks_where_plain_ones_do(tuned, dtype, window):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 @pytest.mark.parametrize("shape", [(-1, 64), (3, -1, 320), (-1, 300), (1, -1)])
-def test_a_streamed_output_is_whole(tuned, threads, dtype, shape):
+@pytest.mark.parametrize("isa", ISAS)
+def test_a_streamed_output_is_whole(built_for, isa, threads, dtype, shape):
     count = 4800 * (STREAMED_BYTES // 4800 + 1) + 7 * (shape == (1, -1))
     x = RNG.integers(0, 100, count, np.uint8).astype(dtype).reshape(shape)
     expected = x.copy()
     expected[..., 1:-1] = x[..., :-2] + x[..., 2:]
     with on_threads(threads):
-        y, is_odd = tuned.framed(x)
+        y, is_odd = built_for("tuned", isa).framed(x)
     assert np.array_equal(y, expected)
     assert np.array_equal(is_odd, x % 2 == 1)
 

@@ -7,6 +7,7 @@ from ...ir.dtypes import BOOL, INT64
 from ...ir.graph import Action, Node
 from ...ir.indexed.positions import is_tame, literal_of
 from ...ir.indexed.space import NOTHING
+from ...schedule.nests.access import is_plain_position
 from ...schedule.nests.plan import Plan
 from ..functor import LoopBodies, spell_node
 
@@ -24,9 +25,7 @@ _ATOM = 4
 
 def is_written_in_place(node: Node) -> bool:
     """Sums of positions and their comparisons read better so, and a compiler shares them."""
-    if node.action is Action.POSITION:
-        return node.label not in ("floor_divide", "remainder")
-    return node.action is Action.GUARD or _is_position_test(node)
+    return is_plain_position(node) or node.action is Action.GUARD or _is_position_test(node)
 
 
 def _is_position_test(node: Node) -> bool:

@@ -45,6 +45,11 @@ def literal_slope(space: Space, node: Node, lanes: Node) -> int | None:
     return step if step is not None and abs(step) < 2**32 else None
 
 
+def is_plain_position(node: Node) -> bool:
+    """Whether it is arithmetic on positions that is cheap enough to write out at each use."""
+    return node.action is Action.POSITION and node.label not in ("floor_divide", "remainder")
+
+
 def access_of(space: Space, subscripts: Sequence[Node], lanes: Node) -> Access:
     match [subscript for subscript in subscripts if lanes in space.free(subscript)]:
         case []:

@@ -20,15 +20,16 @@ def share_extremes(system: System, block: Block) -> None:
         only = {(add.kind, add.term): add for add in adds if feeds[add.variable] == 1}
         for extreme in only.values():
             search = only.get((f"arg{extreme.kind}", extreme.term))
-            if search and _has_one_zero(extreme):
+            if search and _is_best_term(extreme):
                 own, kept = declared[search.variable], declared[extreme.variable]
                 own.extreme = extreme.variable
                 lanes.body.remove(extreme)
+                # The extreme is declared first, as the search then takes its name.
                 first, second = sorted(map(block.index, (own, kept)))
                 block[first], block[second] = kept, own
 
 
-def _has_one_zero(add: Add) -> bool:
-    """A search takes the first of two zeros, and an extreme goes by their signs."""
+def _is_best_term(add: Add) -> bool:
+    """A search takes the first of two zeros whatever their signs, and keeps bools as integers."""
     dtype = add.term.dtype
     return dtype is not BOOL and (dtype.is_exact or not may_be_negative_zero(add.term))

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import dropwhile
 
 from ...ir.dtypes import BOOL
-from ...ir.graph import Action, Node
+from ...ir.graph import Node
 from ...ir.indexed.equations import System
 from ..costs import is_costly
-from .access import slope_of
+from .access import is_plain_position, slope_of
 from .instructions import (
     Add,
     Block,
@@ -25,7 +25,6 @@ from .instructions import (
 )
 
 _MOST_INSTRUCTIONS = 10
-_LINEAR = ("add", "subtract", "negative", "multiply")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def turn_of(loop: For) -> Turn | None:
     if loop.step > 1 or loop.is_reversed or loop.sieve or loop.width:
         return None
     body, edge = loop.body[: len(loop.body) - len(final_ticks(loop))], None
-    match [*dropwhile(_is_sum_of_positions, body)]:
+    match [*dropwhile(_needs_no_line, body)]:
         case [If(splits_lanes=True, otherwise=[]) as branch]:
             body, edge = branch.then, branch
     shared = [each for each in body if isinstance(each, Let)]
@@ -63,18 +62,16 @@ def turn_of(loop: For) -> Turn | None:
     return None
 
 
-def _is_sum_of_positions(instruction: Instruction) -> bool:
-    """It needs no line of its own, as it is written out at each use."""
-    node = instruction.node if isinstance(instruction, Let) else None
-    return bool(node and node.action is Action.POSITION and node.label in _LINEAR)
+def _needs_no_line(instruction: Instruction) -> bool:
+    return isinstance(instruction, Let) and is_plain_position(instruction.node)
 
 
 def _is_cheap(turn: Turn) -> bool:
-    """A test that all the lanes share would be one for each turn of a group, in the vector loop."""
     body = turn.lanes.body
     values = [each for each in body if isinstance(each, Let) and not is_costly(each.node)]
     terms = [a for a in turn.additions if a.kind == "sum" and a.variable.dtype is not BOOL]
     is_plain = bool(terms) and len(values) + len(terms) == len(body) <= _MOST_INSTRUCTIONS
+    # A test that all the lanes share would stay in the vector loop, once for each turn.
     return is_plain and all(each.node.dtype is not BOOL for each in turn.shared)
 
 

@@ -89,6 +89,7 @@ class Stage:
     lists: Lists | None = None
 
 
+# Streams replace fetches ahead, and a strip with likely widths has no jams, so the order matters.
 _CPU_TUNINGS = (
     add_prefetches,
     add_lookahead,

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "cpu/kernels/prefetch.h"
 
 namespace opweave::cpu {
-
-inline constexpr int64_t kCacheLine = 64;
 
 struct Conversions {
   MapFunction* to[kDTypeCount];  // Null from complex to real.

@@ -3,8 +3,8 @@
 
 #include "math/indexing.h"
 
-// Before a loop over one such group, which must be written out for the lanes' loop to vectorise.
-#define OPWEAVE_WHOLE_GROUP _Pragma("GCC unroll 4")
+// Before a loop over a group of turns, which must be written out for the lanes' loop to vectorise.
+#define OPWEAVE_WHOLE_GROUP _Pragma("GCC unroll kMostJammed")
 
 namespace opweave::nests {
 namespace {

@@ -40,8 +40,8 @@ OPWEAVE_INLINE Fault run_stages(const Loops& loops, const NestPiece& piece, cons
 
 template <class Loops>
 #if !defined(__clang__) && __GNUC__ >= 12
-// A call to memset or memcpy would take longer than a strip, and a loop's tails must not keep its
-// registers from it. Older versions drop the other flags.
+// A call to memset or memcpy would take longer than a strip. Registers are allocated for each loop,
+// or a vector loop spills to keep the constants of its tails. Older versions drop the other flags.
 [[gnu::optimize("no-tree-loop-distribute-patterns", "ira-region=all")]]
 #endif
 Fault run(const NestPiece& given) {

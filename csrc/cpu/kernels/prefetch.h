@@ -5,14 +5,15 @@
 
 namespace opweave::cpu {
 
+inline constexpr int64_t kCacheLine = 64;
+
 // As __builtin_prefetch has them. The second can wait for more lines at once.
 enum Cache { kSecondCache = 2, kFirstCache = 3 };
 
 // The bytes may lie past a tensor's end, so their address is only a number.
 template <Cache cache>
 [[gnu::always_inline]] inline void prefetch_bytes(uintptr_t first, int64_t count) {
-  constexpr int kLineBytes = 64;
-  for (int64_t done = 0; done < count; done += kLineBytes) {
+  for (int64_t done = 0; done < count; done += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + done), 0, cache);
   }
 }

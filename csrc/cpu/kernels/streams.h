@@ -17,7 +17,7 @@ class Stream {
       : origin_(lanes.begin),
         bytes_((lanes.end - lanes.begin) * sizeof(T)),
         address_(tensor.address_of(first...)),
-        streams_(kIsPossible && is_wanted && (address_ | bytes_) % kLineBytes == 0),
+        streams_(kIsPossible && is_wanted && (address_ | bytes_) % cpu::kCacheLine == 0),
         elements_(streams_ ? room : reinterpret_cast<T*>(address_)) {
     if (!streams_) prefetch_ahead(tensor, lanes, first...);
   }
@@ -36,7 +36,6 @@ class Stream {
 
  private:
   using Vector [[gnu::vector_size(cpu::kFloatsPerVector * sizeof(float)), gnu::may_alias]] = float;
-  static constexpr uint64_t kLineBytes = 64;
 
 #ifdef __x86_64__
   static constexpr bool kIsPossible = true;

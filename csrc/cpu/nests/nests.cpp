@@ -82,7 +82,7 @@ class NestRun {
     of_elements_.allocate(std::min<int64_t>(threads, job_.groups));
     of_threads_.allocate(threads);
     if (job_.groups > left) run_whole(job_.groups - left, threads);
-    if (left > 0) run_in_parts(job_.groups - left, threads);
+    if (left > 0 && !fault_.number) run_in_parts(job_.groups - left, threads);
     return fault_;
   }
 
@@ -90,7 +90,8 @@ class NestRun {
   // What one thread needs to call the kernel.
   class Worker {
    public:
-    Worker(NestRun& run, int64_t element_copy, int64_t thread_copy) : run_(run), job_(run.job_) {
+    Worker(NestRun& run, int64_t element_copy, int64_t thread_copy)
+        : run_(run), job_(run.job_), thread_copy_(thread_copy) {
       for (const NestArgument& argument : job_.arguments) {
         places_.push_back({nullptr, argument.strides.begin()});
         steps_.push_back(argument.batch_strides[job_.batch.size() - 1]);
@@ -128,7 +129,7 @@ class NestRun {
         piece.elements = std::min(elements.end - element, run_length - element % run_length);
         point_at(group, element);
         if (const Fault fault = job_.kernel.nest->run(piece); fault.number) {
-          run_.note(fault);
+          run_.note(fault, thread_copy_);
           return false;
         }
       }
@@ -152,6 +153,7 @@ class NestRun {
 
     NestRun& run_;
     const NestJob& job_;
+    const int64_t thread_copy_;
     SmallVector<Place, 16> places_;
     SmallVector<int64_t, 16> steps_;
     SmallVector<Span, 8> parts_;
@@ -168,8 +170,11 @@ class NestRun {
     return divide_up(job_.extent(own.length), own.step);
   }
 
-  void note(const Fault& fault) {
+  // That of the earliest piece is kept, whichever thread comes first.
+  void note(const Fault& fault, int64_t piece) {
     const std::lock_guard lock(mutex_);
+    if (piece >= faulty_piece_) return;
+    faulty_piece_ = piece;
     fault_ = fault;
   }
 
@@ -226,6 +231,7 @@ class NestRun {
   std::vector<Strides> local_strides_;
   std::mutex mutex_;
   Fault fault_;
+  int64_t faulty_piece_ = INT64_MAX;
 };
 
 }  // namespace

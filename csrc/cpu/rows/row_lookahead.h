@@ -28,7 +28,6 @@ class Lookahead {
   bool is_done() const { return count_ == 0 || streams_[0].unfetched.empty(); }
 
   void advance(int64_t elements) {
-    constexpr size_t kCacheLine = 64;
     for (auto& [unfetched, pace] : std::span(streams_, count_)) {
       const size_t due = (static_cast<int64_t>(pace * elements) + kCacheLine - 1) & -kCacheLine;
       const size_t bytes = std::min(unfetched.size(), due);
