@@ -126,11 +126,13 @@ def test_jammed_sums_end_their_blocks_where_plain_ones_do(tuned, dtype, window):
 @pytest.mark.xdist_group("tuned")
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
-@pytest.mark.parametrize("shape", [(-1, 64), (3, -1, 320), (-1, 300), (1, -1)])
+@pytest.mark.parametrize(
+    ("batch", "width"), [(1, 64), (3, 320), (1, 300), (2, 4197), (1, 2**24 + 7)]
+)
 @pytest.mark.parametrize("isa", ISAS)
-def test_a_streamed_output_is_whole(built_for, isa, threads, dtype, shape):
-    count = 4800 * (STREAMED_BYTES // 4800 + 1) + 7 * (shape == (1, -1))
-    x = RNG.integers(0, 100, count, np.uint8).astype(dtype).reshape(shape)
+def test_a_streamed_output_is_whole(built_for, isa, threads, dtype, batch, width):
+    shape = batch, STREAMED_BYTES // (batch * width) + 1, width
+    x = RNG.integers(0, 100, shape, np.uint8).astype(dtype)
     expected = x.copy()
     expected[..., 1:-1] = x[..., :-2] + x[..., 2:]
     with on_threads(threads):

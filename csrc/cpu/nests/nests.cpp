@@ -41,10 +41,12 @@ class Locals {
   Allocation memory_ = {};
 };
 
-// Rows that start inside a cache line would mix both kinds of store in it, which is very slow.
-bool is_worth_streaming(const Tensor& output, const NestArgument& argument) {
+// In short rows, the partial lines at their ends would cost more than the others gain.
+bool is_worth_streaming(const Tensor& output, const NestArgument& argument, int64_t row_length) {
+  constexpr int64_t kLongRowBytes = 4096;
   const int64_t size = itemsize(output.dtype());
   if (output.size() * size < kStreamingBytes) return false;
+  if (row_length * size >= kLongRowBytes) return true;
   uint64_t offsets = reinterpret_cast<uintptr_t>(output.data());
   for (const int64_t stride : argument.batch_strides) offsets |= stride;
   for (int i = 0; i + 1 < argument.strides.size(); ++i) offsets |= argument.strides[i] * size;
@@ -55,7 +57,10 @@ uint64_t streamed_outputs(const NestJob& job) {
   uint64_t streamed = 0;
   for (int i = 0; i < std::min<int64_t>(job.kernel.nest->outputs.count, 64); ++i) {
     const NestArgument& argument = job.arguments[i];
-    streamed |= uint64_t{argument.tensor && is_worth_streaming(*argument.tensor, argument)} << i;
+    const List<int32_t>& lengths = job.described(i).lengths;
+    if (!argument.tensor || lengths.count == 0) continue;
+    const int64_t row_length = job.extent(lengths[lengths.count - 1]);
+    streamed |= uint64_t{is_worth_streaming(*argument.tensor, argument, row_length)} << i;
   }
   return streamed;
 }
