@@ -341,481 +341,441 @@ struct nn_ctc_Gradient_Loops_ {
     int64_t frames_element = frames();
     int64_t length_element = length();
     for (int64_t i = T_ + 1 - 1; i >= 0; --i) {
-      bool test = math::less_equal(i + 1, frames_element);
-      bool test2 = (i + 1 < T_ + 1) & test;
+      bool test = (i + 1 < T_ + 1) & math::less_equal(i + 1, frames_element);
       for (const Span s_strip : Strips<kStrip>(0, 2 * L_ + 1)) {
         [[maybe_unused]] const int64_t s0 = s_strip.begin;
-        const Span s_inside = s_strip.from(2).below(2 * L_ - 1).only_if(i + 1 < T_ + 1);
+        const Span s_inside = s_strip.from(2).from(1).below(2 * L_).below(2 * L_ - 1).only_if(test);
         if (s_inside.has_any()) {
-          if (test) {
-            alignas(64) T sum[kStrip];
-            alignas(64) int32_t test3[kStrip];
-            alignas(64) int64_t chosen[kStrip];
-            alignas(64) int32_t test4[kStrip];
-            alignas(64) int32_t test5[kStrip];
-            alignas(64) int32_t test6[kStrip];
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
-              test3[s - s0] = math::not_equal(grad_paths(i + 1, s), math::cast<T>(0));
-              int64_t value = quotient(s, 2);
-              int64_t value2 = modulo(s, 2);
-              bool test7 = math::less_equal(value + value2, length_element);
-              bool test8 = (test3[s - s0] != 0) & test7;
-              int64_t targets_element = targets(value);
-              chosen[s - s0] = math::where(value2 == 1, targets_element, blank);
-              int64_t value3 = modulo(s - 2, 2);
-              int64_t value4 = quotient(s - 2, 2);
-              int64_t targets_element2 = targets(value4);
-              int64_t chosen2 = math::where(value3 == 1, targets_element2, blank);
-              bool test9 = math::not_equal(chosen[s - s0], chosen2);
-              T chosen3 = math::where(test9, paths(i, s - 2), math::cast<T>(-math::infinity()));
-              bool test10 = math::less(chosen3, paths(i, s - 1));
-              T high = math::where(test10, paths(i, s - 1), chosen3);
-              T abs = math::abs(high);
-              bool test11 = math::equal(abs, math::cast<T>(math::infinity()));
-              T low = math::where(test10, chosen3, paths(i, s - 1));
-              bool test12 = math::equal(low, high);
-              bool test13 = test11 & test12;
-              T difference = math::subtract(low, high);
-              T gap = math::where(test13, math::cast<T>(0), difference);
-              T exp = math::exp(gap);
-              T log1p = math::log1p(exp);
-              T sum2 = math::add(high, log1p);
-              bool test14 = math::less(sum2, paths(i, s));
-              T high2 = math::where(test14, paths(i, s), sum2);
-              T abs2 = math::abs(high2);
-              bool test15 = math::equal(abs2, math::cast<T>(math::infinity()));
-              T low2 = math::where(test14, sum2, paths(i, s));
-              bool test16 = math::equal(low2, high2);
-              bool test17 = test15 & test16;
-              T difference2 = math::subtract(low2, high2);
-              T gap2 = math::where(test17, math::cast<T>(0), difference2);
-              T exp2 = math::exp(gap2);
-              T log1p2 = math::log1p(exp2);
-              T sum3 = math::add(high2, log1p2);
-              bool test18 = math::equal(sum3, math::cast<T>(-math::infinity()));
-              bool test19 = math::bitwise_invert(test18);
-              bool test20 = test8 & test19;
-              T abs3 = math::abs(paths(i, s));
-              bool test21 = math::equal(abs3, math::cast<T>(math::infinity()));
-              bool test22 = math::equal(paths(i, s), sum2);
-              bool test23 = test21 & test22;
-              T difference3 = math::subtract(paths(i, s), sum2);
-              T chosen4 = math::where(test23, math::cast<T>(0), difference3);
-              bool test24 = math::less(chosen4, math::cast<T>(0));
-              T negated = math::negative(chosen4);
-              T chosen5 = math::where(test24, chosen4, negated);
-              T e = math::exp(chosen5);
-              T numerator = math::where(test24, e, math::cast<T>(1));
-              T sum4 = math::add(math::cast<T>(1), e);
-              T inverse = math::divide(math::cast<T>(1), sum4);
-              T rough = math::multiply(numerator, inverse);
-              T negated2 = math::negative(rough);
-              T difference4 = math::subtract(numerator, rough);
-              T fma = math::fma(negated2, e, difference4);
-              T fma2 = math::fma(fma, inverse, rough);
-              T product = math::multiply(grad_paths(i + 1, s), fma2);
-              T chosen6 = math::where(test20, product, math::cast<T>(0));
-              sum[s - s0] = chosen6;
-              test4[s - s0] = math::not_equal(grad_paths(i + 1, s + 1), math::cast<T>(0));
-              int64_t value5 = quotient(s + 1, 2);
-              int64_t value6 = modulo(s + 1, 2);
-              bool test25 = math::less_equal(value5 + value6, length_element);
-              bool test26 = (test4[s - s0] != 0) & test25;
-              int64_t targets_element3 = targets(value5);
-              int64_t chosen7 = math::where(value6 == 1, targets_element3, blank);
-              int64_t value7 = modulo(s - 1, 2);
-              int64_t value8 = quotient(s - 1, 2);
-              int64_t targets_element4 = targets(value8);
-              int64_t chosen8 = math::where(value7 == 1, targets_element4, blank);
-              bool test27 = math::not_equal(chosen7, chosen8);
-              T chosen9 = math::where(test27, paths(i, s - 1), math::cast<T>(-math::infinity()));
-              bool test28 = math::less(chosen9, paths(i, s));
-              T high3 = math::where(test28, paths(i, s), chosen9);
-              T abs4 = math::abs(high3);
-              bool test29 = math::equal(abs4, math::cast<T>(math::infinity()));
-              T low3 = math::where(test28, chosen9, paths(i, s));
-              bool test30 = math::equal(low3, high3);
-              bool test31 = test29 & test30;
-              T difference5 = math::subtract(low3, high3);
-              T gap3 = math::where(test31, math::cast<T>(0), difference5);
-              T exp3 = math::exp(gap3);
-              T log1p3 = math::log1p(exp3);
-              T sum5 = math::add(high3, log1p3);
-              bool test32 = math::less(sum5, paths(i, s + 1));
-              T high4 = math::where(test32, paths(i, s + 1), sum5);
-              T abs5 = math::abs(high4);
-              bool test33 = math::equal(abs5, math::cast<T>(math::infinity()));
-              T low4 = math::where(test32, sum5, paths(i, s + 1));
-              bool test34 = math::equal(low4, high4);
-              bool test35 = test33 & test34;
-              T difference6 = math::subtract(low4, high4);
-              T gap4 = math::where(test35, math::cast<T>(0), difference6);
-              T exp4 = math::exp(gap4);
-              T log1p4 = math::log1p(exp4);
-              T sum6 = math::add(high4, log1p4);
-              bool test36 = math::equal(sum6, math::cast<T>(-math::infinity()));
-              bool test37 = math::bitwise_invert(test36);
-              bool test38 = test26 & test37;
-              bool test39 = math::equal(sum5, math::cast<T>(-math::infinity()));
-              bool test40 = math::bitwise_invert(test39);
-              bool test41 = test38 & test40;
-              T abs6 = math::abs(paths(i, s + 1));
-              test5[s - s0] = math::equal(abs6, math::cast<T>(math::infinity()));
-              bool test42 = math::equal(paths(i, s + 1), sum5);
-              bool test43 = (test5[s - s0] != 0) & test42;
-              T difference7 = math::subtract(sum5, paths(i, s + 1));
-              T chosen10 = math::where(test43, math::cast<T>(0), difference7);
-              bool test44 = math::less(chosen10, math::cast<T>(0));
-              T negated3 = math::negative(chosen10);
-              T chosen11 = math::where(test44, chosen10, negated3);
-              T e2 = math::exp(chosen11);
-              T numerator2 = math::where(test44, e2, math::cast<T>(1));
-              T sum7 = math::add(math::cast<T>(1), e2);
-              T inverse2 = math::divide(math::cast<T>(1), sum7);
-              T rough2 = math::multiply(numerator2, inverse2);
-              T negated4 = math::negative(rough2);
-              T difference8 = math::subtract(numerator2, rough2);
-              T fma3 = math::fma(negated4, e2, difference8);
-              T fma4 = math::fma(fma3, inverse2, rough2);
-              T product2 = math::multiply(grad_paths(i + 1, s + 1), fma4);
-              bool test45 = math::equal(paths(i, s), chosen9);
-              bool test46 = test21 & test45;
-              T difference9 = math::subtract(paths(i, s), chosen9);
-              T chosen12 = math::where(test46, math::cast<T>(0), difference9);
-              bool test47 = math::less(chosen12, math::cast<T>(0));
-              T negated5 = math::negative(chosen12);
-              T chosen13 = math::where(test47, chosen12, negated5);
-              T e3 = math::exp(chosen13);
-              T numerator3 = math::where(test47, e3, math::cast<T>(1));
-              T sum8 = math::add(math::cast<T>(1), e3);
-              T inverse3 = math::divide(math::cast<T>(1), sum8);
-              T rough3 = math::multiply(numerator3, inverse3);
-              T negated6 = math::negative(rough3);
-              T difference10 = math::subtract(numerator3, rough3);
-              T fma5 = math::fma(negated6, e3, difference10);
-              T fma6 = math::fma(fma5, inverse3, rough3);
-              T product3 = math::multiply(product2, fma6);
-              T chosen14 = math::where(test41, product3, math::cast<T>(0));
-              sum[s - s0] = math::add(sum[s - s0], chosen14);
-              test6[s - s0] = math::not_equal(grad_paths(i + 1, s + 2), math::cast<T>(0));
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
-              if (test6[s - s0] != 0) {
-                int64_t value = quotient(s + 2, 2);
-                int64_t value2 = modulo(s + 2, 2);
-                bool test7 = math::less_equal(value + value2, length_element);
-                if (test7) {
-                  int64_t chosen2;
-                  if (value2 == 1) {
-                    if (is_outside(value, L_)) return {1, value, L_};
-                    int64_t targets_element = targets(value);
-                    chosen2 = targets_element;
-                  } else {
-                    chosen2 = blank;
-                  }
-                  bool test8 = math::not_equal(chosen2, chosen[s - s0]);
-                  T chosen3 = math::where(test8, paths(i, s), math::cast<T>(-math::infinity()));
-                  bool test9 = math::less(chosen3, paths(i, s + 1));
-                  T high = math::where(test9, paths(i, s + 1), chosen3);
-                  T abs = math::abs(high);
-                  bool test10 = math::equal(abs, math::cast<T>(math::infinity()));
-                  T low = math::where(test9, chosen3, paths(i, s + 1));
-                  bool test11 = math::equal(low, high);
-                  bool test12 = test10 & test11;
-                  T difference = math::subtract(low, high);
-                  T gap = math::where(test12, math::cast<T>(0), difference);
-                  T exp = math::exp(gap);
-                  T log1p = math::log1p(exp);
-                  T sum2 = math::add(high, log1p);
-                  T paths_element = paths(i, s + 2);
-                  bool test13 = math::less(sum2, paths_element);
-                  T high2 = math::where(test13, paths_element, sum2);
-                  T abs2 = math::abs(high2);
-                  bool test14 = math::equal(abs2, math::cast<T>(math::infinity()));
-                  T low2 = math::where(test13, sum2, paths_element);
-                  bool test15 = math::equal(low2, high2);
-                  bool test16 = test14 & test15;
-                  T difference2 = math::subtract(low2, high2);
-                  T gap2 = math::where(test16, math::cast<T>(0), difference2);
-                  T exp2 = math::exp(gap2);
-                  T log1p2 = math::log1p(exp2);
-                  T sum3 = math::add(high2, log1p2);
-                  bool test17 = math::equal(sum3, math::cast<T>(-math::infinity()));
-                  bool test18 = math::bitwise_invert(test17);
-                  bool test19 = math::equal(sum2, math::cast<T>(-math::infinity()));
-                  bool test20 = math::bitwise_invert(test19);
-                  bool test21 = test18 & test20;
-                  bool test22 = test21 & test8;
-                  T abs3 = math::abs(paths_element);
-                  bool test23 = math::equal(abs3, math::cast<T>(math::infinity()));
-                  bool test24 = math::equal(paths_element, sum2);
-                  bool test25 = test23 & test24;
-                  T difference3 = math::subtract(sum2, paths_element);
-                  T chosen4 = math::where(test25, math::cast<T>(0), difference3);
-                  bool test26 = math::less(chosen4, math::cast<T>(0));
-                  T negated = math::negative(chosen4);
-                  T chosen5 = math::where(test26, chosen4, negated);
-                  T e = math::exp(chosen5);
-                  T numerator = math::where(test26, e, math::cast<T>(1));
-                  T sum4 = math::add(math::cast<T>(1), e);
-                  T inverse = math::divide(math::cast<T>(1), sum4);
-                  T rough = math::multiply(numerator, inverse);
-                  T negated2 = math::negative(rough);
-                  T difference4 = math::subtract(numerator, rough);
-                  T fma = math::fma(negated2, e, difference4);
-                  T fma2 = math::fma(fma, inverse, rough);
-                  T product = math::multiply(grad_paths(i + 1, s + 2), fma2);
-                  bool test27 = math::equal(paths(i, s + 1), chosen3);
-                  bool test28 = (test5[s - s0] != 0) & test27;
-                  T difference5 = math::subtract(chosen3, paths(i, s + 1));
-                  T chosen6 = math::where(test28, math::cast<T>(0), difference5);
-                  bool test29 = math::less(chosen6, math::cast<T>(0));
-                  T negated3 = math::negative(chosen6);
-                  T chosen7 = math::where(test29, chosen6, negated3);
-                  T e2 = math::exp(chosen7);
-                  T numerator2 = math::where(test29, e2, math::cast<T>(1));
-                  T sum5 = math::add(math::cast<T>(1), e2);
-                  T inverse2 = math::divide(math::cast<T>(1), sum5);
-                  T rough2 = math::multiply(numerator2, inverse2);
-                  T negated4 = math::negative(rough2);
-                  T difference6 = math::subtract(numerator2, rough2);
-                  T fma3 = math::fma(negated4, e2, difference6);
-                  T fma4 = math::fma(fma3, inverse2, rough2);
-                  T product2 = math::multiply(product, fma4);
-                  T chosen8 = math::where(test22, product2, math::cast<T>(0));
-                  sum[s - s0] = math::add(sum[s - s0], chosen8);
+          alignas(64) T sum[kStrip];
+          alignas(64) int64_t chosen[kStrip];
+          alignas(64) int32_t test2[kStrip];
+          alignas(64) int32_t test3[kStrip];
+          OPWEAVE_INDEPENDENT
+          for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
+            bool test4 = math::not_equal(grad_paths(i + 1, s), math::cast<T>(0));
+            int64_t value = quotient(s, 2);
+            int64_t value2 = modulo(s, 2);
+            bool test5 = math::less_equal(value + value2, length_element);
+            int64_t targets_element = targets(value);
+            chosen[s - s0] = math::where(value2 == 1, targets_element, blank);
+            int64_t value3 = modulo(s - 2, 2);
+            int64_t value4 = quotient(s - 2, 2);
+            int64_t targets_element2 = targets(value4);
+            int64_t chosen2 = math::where(value3 == 1, targets_element2, blank);
+            bool test6 = math::not_equal(chosen[s - s0], chosen2);
+            T chosen3 = math::where(test6, paths(i, s - 2), math::cast<T>(-math::infinity()));
+            bool test7 = math::less(chosen3, paths(i, s - 1));
+            T high = math::where(test7, paths(i, s - 1), chosen3);
+            T low = math::where(test7, chosen3, paths(i, s - 1));
+            bool test8 = math::equal(
+                math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
+            T gap = math::where(test8, math::cast<T>(0), math::subtract(low, high));
+            T sum2 = math::add(high, math::log1p(math::exp(gap)));
+            bool test9 = math::less(sum2, paths(i, s));
+            T high2 = math::where(test9, paths(i, s), sum2);
+            T low2 = math::where(test9, sum2, paths(i, s));
+            bool test10 = math::equal(
+                math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2, high2);
+            T gap2 = math::where(test10, math::cast<T>(0), math::subtract(low2, high2));
+            T sum3 = math::add(high2, math::log1p(math::exp(gap2)));
+            bool test11 = test4 & test5 & math::bitwise_invert(
+                math::equal(sum3, math::cast<T>(-math::infinity())));
+            T abs = math::abs(paths(i, s));
+            bool test12 = math::equal(abs, math::cast<T>(math::infinity()));
+            T chosen4 = math::where(
+                bool(test12 & math::equal(paths(i, s), sum2)), math::cast<T>(0),
+                math::subtract(paths(i, s), sum2));
+            bool test13 = math::less(chosen4, math::cast<T>(0));
+            T e = math::exp(math::where(test13, chosen4, math::negative(chosen4)));
+            T numerator = math::where(test13, e, math::cast<T>(1));
+            T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+            T rough = math::multiply(numerator, inverse);
+            T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+            T chosen5 = math::where(
+                test11, math::multiply(grad_paths(i + 1, s), math::fma(fma, inverse, rough)),
+                math::cast<T>(0));
+            sum[s - s0] = chosen5;
+            bool test14 = math::not_equal(grad_paths(i + 1, s + 1), math::cast<T>(0));
+            int64_t value5 = quotient(s + 1, 2);
+            int64_t value6 = modulo(s + 1, 2);
+            bool test15 = math::less_equal(value5 + value6, length_element);
+            int64_t targets_element3 = targets(value5);
+            int64_t chosen6 = math::where(value6 == 1, targets_element3, blank);
+            int64_t value7 = modulo(s - 1, 2);
+            int64_t value8 = quotient(s - 1, 2);
+            int64_t targets_element4 = targets(value8);
+            int64_t chosen7 = math::where(value7 == 1, targets_element4, blank);
+            bool test16 = math::not_equal(chosen6, chosen7);
+            T chosen8 = math::where(test16, paths(i, s - 1), math::cast<T>(-math::infinity()));
+            bool test17 = math::less(chosen8, paths(i, s));
+            T high3 = math::where(test17, paths(i, s), chosen8);
+            T low3 = math::where(test17, chosen8, paths(i, s));
+            bool test18 = math::equal(
+                math::abs(high3), math::cast<T>(math::infinity())) & math::equal(low3, high3);
+            T gap3 = math::where(test18, math::cast<T>(0), math::subtract(low3, high3));
+            T sum4 = math::add(high3, math::log1p(math::exp(gap3)));
+            bool test19 = math::less(sum4, paths(i, s + 1));
+            T high4 = math::where(test19, paths(i, s + 1), sum4);
+            T low4 = math::where(test19, sum4, paths(i, s + 1));
+            bool test20 = math::equal(
+                math::abs(high4), math::cast<T>(math::infinity())) & math::equal(low4, high4);
+            T gap4 = math::where(test20, math::cast<T>(0), math::subtract(low4, high4));
+            T sum5 = math::add(high4, math::log1p(math::exp(gap4)));
+            bool test21 = test14 & test15 & math::bitwise_invert(
+                math::equal(sum5, math::cast<T>(-math::infinity())));
+            bool test22 = test21 & math::bitwise_invert(
+                math::equal(sum4, math::cast<T>(-math::infinity())));
+            T abs2 = math::abs(paths(i, s + 1));
+            test2[s - s0] = math::equal(abs2, math::cast<T>(math::infinity()));
+            T chosen9 = math::where(
+                bool((test2[s - s0] != 0) & math::equal(paths(i, s + 1), sum4)), math::cast<T>(0),
+                math::subtract(sum4, paths(i, s + 1)));
+            bool test23 = math::less(chosen9, math::cast<T>(0));
+            T e2 = math::exp(math::where(test23, chosen9, math::negative(chosen9)));
+            T numerator2 = math::where(test23, e2, math::cast<T>(1));
+            T inverse2 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e2));
+            T rough2 = math::multiply(numerator2, inverse2);
+            T fma2 = math::fma(math::negative(rough2), e2, math::subtract(numerator2, rough2));
+            T chosen10 = math::where(
+                bool(test12 & math::equal(paths(i, s), chosen8)), math::cast<T>(0),
+                math::subtract(paths(i, s), chosen8));
+            bool test24 = math::less(chosen10, math::cast<T>(0));
+            T e3 = math::exp(math::where(test24, chosen10, math::negative(chosen10)));
+            T numerator3 = math::where(test24, e3, math::cast<T>(1));
+            T inverse3 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e3));
+            T rough3 = math::multiply(numerator3, inverse3);
+            T fma3 = math::fma(math::negative(rough3), e3, math::subtract(numerator3, rough3));
+            T product = math::multiply(
+                math::multiply(grad_paths(i + 1, s + 1), math::fma(fma2, inverse2, rough2)),
+                math::fma(fma3, inverse3, rough3));
+            sum[s - s0] = math::add(sum[s - s0], math::where(test22, product, math::cast<T>(0)));
+            test3[s - s0] = math::not_equal(grad_paths(i + 1, s + 2), math::cast<T>(0));
+          }
+          OPWEAVE_INDEPENDENT
+          for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
+            if (test3[s - s0] != 0) {
+              int64_t value = quotient(s + 2, 2);
+              int64_t value2 = modulo(s + 2, 2);
+              bool test4 = math::less_equal(value + value2, length_element);
+              if (test4) {
+                int64_t chosen2;
+                if (value2 == 1) {
+                  if (is_outside(value, L_)) return {1, value, L_};
+                  int64_t targets_element = targets(value);
+                  chosen2 = targets_element;
+                } else {
+                  chosen2 = blank;
                 }
+                bool test5 = math::not_equal(chosen2, chosen[s - s0]);
+                T chosen3 = math::where(test5, paths(i, s), math::cast<T>(-math::infinity()));
+                bool test6 = math::less(chosen3, paths(i, s + 1));
+                T high = math::where(test6, paths(i, s + 1), chosen3);
+                T abs = math::abs(high);
+                bool test7 = math::equal(abs, math::cast<T>(math::infinity()));
+                T low = math::where(test6, chosen3, paths(i, s + 1));
+                bool test8 = math::equal(low, high);
+                bool test9 = test7 & test8;
+                T difference = math::subtract(low, high);
+                T gap = math::where(test9, math::cast<T>(0), difference);
+                T exp = math::exp(gap);
+                T log1p = math::log1p(exp);
+                T sum2 = math::add(high, log1p);
+                T paths_element = paths(i, s + 2);
+                bool test10 = math::less(sum2, paths_element);
+                T high2 = math::where(test10, paths_element, sum2);
+                T abs2 = math::abs(high2);
+                bool test11 = math::equal(abs2, math::cast<T>(math::infinity()));
+                T low2 = math::where(test10, sum2, paths_element);
+                bool test12 = math::equal(low2, high2);
+                bool test13 = test11 & test12;
+                T difference2 = math::subtract(low2, high2);
+                T gap2 = math::where(test13, math::cast<T>(0), difference2);
+                T exp2 = math::exp(gap2);
+                T log1p2 = math::log1p(exp2);
+                T sum3 = math::add(high2, log1p2);
+                bool test14 = math::equal(sum3, math::cast<T>(-math::infinity()));
+                bool test15 = math::bitwise_invert(test14);
+                bool test16 = math::equal(sum2, math::cast<T>(-math::infinity()));
+                bool test17 = math::bitwise_invert(test16);
+                bool test18 = test15 & test17;
+                bool test19 = test18 & test5;
+                T abs3 = math::abs(paths_element);
+                bool test20 = math::equal(abs3, math::cast<T>(math::infinity()));
+                bool test21 = math::equal(paths_element, sum2);
+                bool test22 = test20 & test21;
+                T difference3 = math::subtract(sum2, paths_element);
+                T chosen4 = math::where(test22, math::cast<T>(0), difference3);
+                bool test23 = math::less(chosen4, math::cast<T>(0));
+                T negated = math::negative(chosen4);
+                T chosen5 = math::where(test23, chosen4, negated);
+                T e = math::exp(chosen5);
+                T numerator = math::where(test23, e, math::cast<T>(1));
+                T sum4 = math::add(math::cast<T>(1), e);
+                T inverse = math::divide(math::cast<T>(1), sum4);
+                T rough = math::multiply(numerator, inverse);
+                T negated2 = math::negative(rough);
+                T difference4 = math::subtract(numerator, rough);
+                T fma = math::fma(negated2, e, difference4);
+                T fma2 = math::fma(fma, inverse, rough);
+                T product = math::multiply(grad_paths(i + 1, s + 2), fma2);
+                bool test24 = math::equal(paths(i, s + 1), chosen3);
+                bool test25 = (test2[s - s0] != 0) & test24;
+                T difference5 = math::subtract(chosen3, paths(i, s + 1));
+                T chosen6 = math::where(test25, math::cast<T>(0), difference5);
+                bool test26 = math::less(chosen6, math::cast<T>(0));
+                T negated3 = math::negative(chosen6);
+                T chosen7 = math::where(test26, chosen6, negated3);
+                T e2 = math::exp(chosen7);
+                T numerator2 = math::where(test26, e2, math::cast<T>(1));
+                T sum5 = math::add(math::cast<T>(1), e2);
+                T inverse2 = math::divide(math::cast<T>(1), sum5);
+                T rough2 = math::multiply(numerator2, inverse2);
+                T negated4 = math::negative(rough2);
+                T difference6 = math::subtract(numerator2, rough2);
+                T fma3 = math::fma(negated4, e2, difference6);
+                T fma4 = math::fma(fma3, inverse2, rough2);
+                T product2 = math::multiply(product, fma4);
+                T chosen8 = math::where(test19, product2, math::cast<T>(0));
+                sum[s - s0] = math::add(sum[s - s0], chosen8);
               }
             }
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
-              T sum2 = math::add(sum[s - s0], grad_paths_given(i, s));
-              grad_paths(i, s) = sum2;
-            }
-          } else {
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
-              grad_paths(i, s) = grad_paths_given(i, s);
-            }
+          }
+          OPWEAVE_INDEPENDENT
+          for (int64_t s = s_inside.begin; s < s_inside.end; ++s) {
+            grad_paths(i, s) = math::add(sum[s - s0], grad_paths_given(i, s));
           }
         }
         for (const Span s_outside : Around(s_strip, s_inside)) {
-          const Span s_inside2 = s_outside.from(
-              2).from(1).below(2 * L_).below(2 * L_ - 1).only_if(test2);
-          if (s_inside2.has_any()) {
-            alignas(64) T sum[kStrip];
-            alignas(64) int32_t test3[kStrip];
-            alignas(64) int64_t chosen[kStrip];
-            alignas(64) int32_t test4[kStrip];
-            alignas(64) int32_t test5[kStrip];
-            alignas(64) int32_t test6[kStrip];
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside2.begin; s < s_inside2.end; ++s) {
-              test3[s - s0] = math::not_equal(grad_paths(i + 1, s), math::cast<T>(0));
-              int64_t value = quotient(s, 2);
-              int64_t value2 = modulo(s, 2);
-              bool test7 = math::less_equal(value + value2, length_element);
-              bool test8 = (test3[s - s0] != 0) & test7;
-              int64_t targets_element = targets(value);
-              chosen[s - s0] = math::where(value2 == 1, targets_element, blank);
-              int64_t value3 = modulo(s - 2, 2);
-              int64_t value4 = quotient(s - 2, 2);
-              int64_t targets_element2 = targets(value4);
-              int64_t chosen2 = math::where(value3 == 1, targets_element2, blank);
-              bool test9 = math::not_equal(chosen[s - s0], chosen2);
-              T chosen3 = math::where(test9, paths(i, s - 2), math::cast<T>(-math::infinity()));
-              bool test10 = math::less(chosen3, paths(i, s - 1));
-              T high = math::where(test10, paths(i, s - 1), chosen3);
-              T abs = math::abs(high);
-              bool test11 = math::equal(abs, math::cast<T>(math::infinity()));
-              T low = math::where(test10, chosen3, paths(i, s - 1));
-              bool test12 = math::equal(low, high);
-              bool test13 = test11 & test12;
-              T difference = math::subtract(low, high);
-              T gap = math::where(test13, math::cast<T>(0), difference);
-              T exp = math::exp(gap);
-              T log1p = math::log1p(exp);
-              T sum2 = math::add(high, log1p);
-              bool test14 = math::less(sum2, paths(i, s));
-              T high2 = math::where(test14, paths(i, s), sum2);
-              T abs2 = math::abs(high2);
-              bool test15 = math::equal(abs2, math::cast<T>(math::infinity()));
-              T low2 = math::where(test14, sum2, paths(i, s));
-              bool test16 = math::equal(low2, high2);
-              bool test17 = test15 & test16;
-              T difference2 = math::subtract(low2, high2);
-              T gap2 = math::where(test17, math::cast<T>(0), difference2);
-              T exp2 = math::exp(gap2);
-              T log1p2 = math::log1p(exp2);
-              T sum3 = math::add(high2, log1p2);
-              bool test18 = math::equal(sum3, math::cast<T>(-math::infinity()));
-              bool test19 = math::bitwise_invert(test18);
-              bool test20 = test8 & test19;
-              T abs3 = math::abs(paths(i, s));
-              bool test21 = math::equal(abs3, math::cast<T>(math::infinity()));
-              bool test22 = math::equal(paths(i, s), sum2);
-              bool test23 = test21 & test22;
-              T difference3 = math::subtract(paths(i, s), sum2);
-              T chosen4 = math::where(test23, math::cast<T>(0), difference3);
-              bool test24 = math::less(chosen4, math::cast<T>(0));
-              T negated = math::negative(chosen4);
-              T chosen5 = math::where(test24, chosen4, negated);
-              T e = math::exp(chosen5);
-              T numerator = math::where(test24, e, math::cast<T>(1));
-              T sum4 = math::add(math::cast<T>(1), e);
-              T inverse = math::divide(math::cast<T>(1), sum4);
-              T rough = math::multiply(numerator, inverse);
-              T negated2 = math::negative(rough);
-              T difference4 = math::subtract(numerator, rough);
-              T fma = math::fma(negated2, e, difference4);
-              T fma2 = math::fma(fma, inverse, rough);
-              T product = math::multiply(grad_paths(i + 1, s), fma2);
-              T chosen6 = math::where(test20, product, math::cast<T>(0));
-              sum[s - s0] = chosen6;
-              test4[s - s0] = math::not_equal(grad_paths(i + 1, s + 1), math::cast<T>(0));
-              int64_t value5 = quotient(s + 1, 2);
-              int64_t value6 = modulo(s + 1, 2);
-              bool test25 = math::less_equal(value5 + value6, length_element);
-              bool test26 = (test4[s - s0] != 0) & test25;
-              int64_t targets_element3 = targets(value5);
-              int64_t chosen7 = math::where(value6 == 1, targets_element3, blank);
-              int64_t value7 = modulo(s - 1, 2);
-              int64_t value8 = quotient(s - 1, 2);
-              int64_t targets_element4 = targets(value8);
-              int64_t chosen8 = math::where(value7 == 1, targets_element4, blank);
-              bool test27 = math::not_equal(chosen7, chosen8);
-              T chosen9 = math::where(test27, paths(i, s - 1), math::cast<T>(-math::infinity()));
-              bool test28 = math::less(chosen9, paths(i, s));
-              T high3 = math::where(test28, paths(i, s), chosen9);
-              T abs4 = math::abs(high3);
-              bool test29 = math::equal(abs4, math::cast<T>(math::infinity()));
-              T low3 = math::where(test28, chosen9, paths(i, s));
-              bool test30 = math::equal(low3, high3);
-              bool test31 = test29 & test30;
-              T difference5 = math::subtract(low3, high3);
-              T gap3 = math::where(test31, math::cast<T>(0), difference5);
-              T exp3 = math::exp(gap3);
-              T log1p3 = math::log1p(exp3);
-              T sum5 = math::add(high3, log1p3);
-              bool test32 = math::less(sum5, paths(i, s + 1));
-              T high4 = math::where(test32, paths(i, s + 1), sum5);
-              T abs5 = math::abs(high4);
-              bool test33 = math::equal(abs5, math::cast<T>(math::infinity()));
-              T low4 = math::where(test32, sum5, paths(i, s + 1));
-              bool test34 = math::equal(low4, high4);
-              bool test35 = test33 & test34;
-              T difference6 = math::subtract(low4, high4);
-              T gap4 = math::where(test35, math::cast<T>(0), difference6);
-              T exp4 = math::exp(gap4);
-              T log1p4 = math::log1p(exp4);
-              T sum6 = math::add(high4, log1p4);
-              bool test36 = math::equal(sum6, math::cast<T>(-math::infinity()));
-              bool test37 = math::bitwise_invert(test36);
-              bool test38 = test26 & test37;
-              bool test39 = math::equal(sum5, math::cast<T>(-math::infinity()));
-              bool test40 = math::bitwise_invert(test39);
-              bool test41 = test38 & test40;
-              T abs6 = math::abs(paths(i, s + 1));
-              test5[s - s0] = math::equal(abs6, math::cast<T>(math::infinity()));
-              bool test42 = math::equal(paths(i, s + 1), sum5);
-              bool test43 = (test5[s - s0] != 0) & test42;
-              T difference7 = math::subtract(sum5, paths(i, s + 1));
-              T chosen10 = math::where(test43, math::cast<T>(0), difference7);
-              bool test44 = math::less(chosen10, math::cast<T>(0));
-              T negated3 = math::negative(chosen10);
-              T chosen11 = math::where(test44, chosen10, negated3);
-              T e2 = math::exp(chosen11);
-              T numerator2 = math::where(test44, e2, math::cast<T>(1));
-              T sum7 = math::add(math::cast<T>(1), e2);
-              T inverse2 = math::divide(math::cast<T>(1), sum7);
-              T rough2 = math::multiply(numerator2, inverse2);
-              T negated4 = math::negative(rough2);
-              T difference8 = math::subtract(numerator2, rough2);
-              T fma3 = math::fma(negated4, e2, difference8);
-              T fma4 = math::fma(fma3, inverse2, rough2);
-              T product2 = math::multiply(grad_paths(i + 1, s + 1), fma4);
-              bool test45 = math::equal(paths(i, s), chosen9);
-              bool test46 = test21 & test45;
-              T difference9 = math::subtract(paths(i, s), chosen9);
-              T chosen12 = math::where(test46, math::cast<T>(0), difference9);
-              bool test47 = math::less(chosen12, math::cast<T>(0));
-              T negated5 = math::negative(chosen12);
-              T chosen13 = math::where(test47, chosen12, negated5);
-              T e3 = math::exp(chosen13);
-              T numerator3 = math::where(test47, e3, math::cast<T>(1));
-              T sum8 = math::add(math::cast<T>(1), e3);
-              T inverse3 = math::divide(math::cast<T>(1), sum8);
-              T rough3 = math::multiply(numerator3, inverse3);
-              T negated6 = math::negative(rough3);
-              T difference10 = math::subtract(numerator3, rough3);
-              T fma5 = math::fma(negated6, e3, difference10);
-              T fma6 = math::fma(fma5, inverse3, rough3);
-              T product3 = math::multiply(product2, fma6);
-              T chosen14 = math::where(test41, product3, math::cast<T>(0));
-              sum[s - s0] = math::add(sum[s - s0], chosen14);
-              test6[s - s0] = math::not_equal(grad_paths(i + 1, s + 2), math::cast<T>(0));
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside2.begin; s < s_inside2.end; ++s) {
-              if (test6[s - s0] != 0) {
-                int64_t value = quotient(s + 2, 2);
-                int64_t value2 = modulo(s + 2, 2);
-                bool test7 = math::less_equal(value + value2, length_element);
-                if (test7) {
-                  int64_t chosen2;
-                  if (value2 == 1) {
-                    if (is_outside(value, L_)) return {1, value, L_};
-                    int64_t targets_element = targets(value);
-                    chosen2 = targets_element;
+          alignas(64) int64_t value[kStrip];
+          alignas(64) int64_t value2[kStrip];
+          alignas(64) T grad_paths_given_element[kStrip];
+          for (int64_t s = s_outside.begin; s < s_outside.end; ++s) {
+            T sum;
+            if (test) {
+              T grad_paths_element = grad_paths(i + 1, s);
+              bool test2 = math::not_equal(grad_paths_element, math::cast<T>(0));
+              if (test2) {
+                int64_t value3 = quotient(s, 2);
+                int64_t value4 = modulo(s, 2);
+                bool test3 = math::less_equal(value3 + value4, length_element);
+                if (test3) {
+                  T chosen;
+                  if (s >= 2) {
+                    int64_t chosen2;
+                    if (value4 == 1) {
+                      if (is_outside(value3, L_)) return {1, value3, L_};
+                      int64_t targets_element = targets(value3);
+                      chosen2 = targets_element;
+                    } else {
+                      chosen2 = blank;
+                    }
+                    int64_t value5 = modulo(s - 2, 2);
+                    int64_t value6 = quotient(s - 2, 2);
+                    int64_t targets_element = targets(value6);
+                    int64_t chosen3 = math::where(value5 == 1, targets_element, blank);
+                    bool test4 = math::not_equal(chosen2, chosen3);
+                    T paths_element = paths(i, s - 2);
+                    T chosen4 = math::where(test4, paths_element, math::cast<T>(-math::infinity()));
+                    chosen = chosen4;
                   } else {
-                    chosen2 = blank;
+                    chosen = math::cast<T>(-math::infinity());
                   }
-                  bool test8 = math::not_equal(chosen2, chosen[s - s0]);
-                  T chosen3 = math::where(test8, paths(i, s), math::cast<T>(-math::infinity()));
-                  bool test9 = math::less(chosen3, paths(i, s + 1));
-                  T high = math::where(test9, paths(i, s + 1), chosen3);
+                  T chosen2;
+                  if (s >= 1) {
+                    T paths_element = paths(i, s - 1);
+                    chosen2 = paths_element;
+                  } else {
+                    chosen2 = math::cast<T>(-math::infinity());
+                  }
+                  bool test4 = math::less(chosen, chosen2);
+                  T high = math::where(test4, chosen2, chosen);
+                  T low = math::where(test4, chosen, chosen2);
+                  bool test5 = math::equal(
+                      math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
+                  T gap = math::where(test5, math::cast<T>(0), math::subtract(low, high));
+                  T sum2 = math::add(high, math::log1p(math::exp(gap)));
+                  T paths_element = paths(i, s);
+                  bool test6 = math::less(sum2, paths_element);
+                  T high2 = math::where(test6, paths_element, sum2);
+                  T low2 = math::where(test6, sum2, paths_element);
+                  bool test7 = math::equal(
+                      math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2, high2);
+                  T gap2 = math::where(test7, math::cast<T>(0), math::subtract(low2, high2));
+                  T sum3 = math::add(high2, math::log1p(math::exp(gap2)));
+                  T abs = math::abs(paths_element);
+                  bool test8 = math::equal(abs, math::cast<T>(math::infinity()));
+                  T chosen3 = math::where(
+                      bool(test8 & math::equal(paths_element, sum2)), math::cast<T>(0),
+                      math::subtract(paths_element, sum2));
+                  bool test9 = math::less(chosen3, math::cast<T>(0));
+                  T e = math::exp(math::where(test9, chosen3, math::negative(chosen3)));
+                  T numerator = math::where(test9, e, math::cast<T>(1));
+                  T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+                  T rough = math::multiply(numerator, inverse);
+                  T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+                  T chosen4 = math::where(
+                      math::bitwise_invert(math::equal(sum3, math::cast<T>(-math::infinity()))),
+                      math::multiply(grad_paths_element, math::fma(fma, inverse, rough)),
+                      math::cast<T>(0));
+                  sum = chosen4;
+                } else {
+                  sum = math::cast<T>(0);
+                }
+              } else {
+                sum = math::cast<T>(0);
+              }
+            } else {
+              sum = math::cast<T>(0);
+            }
+            value[s - s0] = s + 1;
+            if (test && s < 2 * L_) {
+              T grad_paths_element = grad_paths(i + 1, value[s - s0]);
+              bool test2 = math::not_equal(grad_paths_element, math::cast<T>(0));
+              if (test2) {
+                int64_t value3 = quotient(value[s - s0], 2);
+                int64_t value4 = modulo(value[s - s0], 2);
+                bool test3 = math::less_equal(value3 + value4, length_element);
+                if (test3) {
+                  T chosen;
+                  if (s >= 1) {
+                    int64_t chosen2;
+                    if (value4 == 1) {
+                      if (is_outside(value3, L_)) return {1, value3, L_};
+                      int64_t targets_element = targets(value3);
+                      chosen2 = targets_element;
+                    } else {
+                      chosen2 = blank;
+                    }
+                    int64_t value5 = modulo(s - 1, 2);
+                    int64_t value6 = quotient(s - 1, 2);
+                    int64_t targets_element = targets(value6);
+                    int64_t chosen3 = math::where(value5 == 1, targets_element, blank);
+                    bool test4 = math::not_equal(chosen2, chosen3);
+                    T paths_element = paths(i, s - 1);
+                    T chosen4 = math::where(test4, paths_element, math::cast<T>(-math::infinity()));
+                    chosen = chosen4;
+                  } else {
+                    chosen = math::cast<T>(-math::infinity());
+                  }
+                  T paths_element = paths(i, s);
+                  bool test4 = math::less(chosen, paths_element);
+                  T high = math::where(test4, paths_element, chosen);
+                  T low = math::where(test4, chosen, paths_element);
+                  bool test5 = math::equal(
+                      math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
+                  T gap = math::where(test5, math::cast<T>(0), math::subtract(low, high));
+                  T sum2 = math::add(high, math::log1p(math::exp(gap)));
+                  T paths_element2 = paths(i, value[s - s0]);
+                  bool test6 = math::less(sum2, paths_element2);
+                  T high2 = math::where(test6, paths_element2, sum2);
+                  T low2 = math::where(test6, sum2, paths_element2);
+                  bool test7 = math::equal(
+                      math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2, high2);
+                  T gap2 = math::where(test7, math::cast<T>(0), math::subtract(low2, high2));
+                  T sum3 = math::add(high2, math::log1p(math::exp(gap2)));
+                  bool test8 = math::bitwise_invert(
+                      math::equal(
+                          sum3,
+                          math::cast<T>(
+                              -math::infinity()))) & math::bitwise_invert(math::equal(sum2,
+                          math::cast<T>(-math::infinity())));
+                  T abs = math::abs(paths_element2);
+                  bool test9 = math::equal(abs, math::cast<T>(math::infinity()));
+                  T chosen2 = math::where(
+                      bool(test9 & math::equal(paths_element2, sum2)), math::cast<T>(0),
+                      math::subtract(sum2, paths_element2));
+                  bool test10 = math::less(chosen2, math::cast<T>(0));
+                  T e = math::exp(math::where(test10, chosen2, math::negative(chosen2)));
+                  T numerator = math::where(test10, e, math::cast<T>(1));
+                  T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+                  T rough = math::multiply(numerator, inverse);
+                  T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+                  T abs2 = math::abs(paths_element);
+                  bool test11 = math::equal(abs2, math::cast<T>(math::infinity()));
+                  T chosen3 = math::where(
+                      bool(test11 & math::equal(paths_element, chosen)), math::cast<T>(0),
+                      math::subtract(paths_element, chosen));
+                  bool test12 = math::less(chosen3, math::cast<T>(0));
+                  T e2 = math::exp(math::where(test12, chosen3, math::negative(chosen3)));
+                  T numerator2 = math::where(test12, e2, math::cast<T>(1));
+                  T inverse2 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e2));
+                  T rough2 = math::multiply(numerator2, inverse2);
+                  T fma2 = math::fma(
+                      math::negative(rough2), e2, math::subtract(numerator2, rough2));
+                  T product = math::multiply(
+                      math::multiply(grad_paths_element, math::fma(fma, inverse, rough)),
+                      math::fma(fma2, inverse2, rough2));
+                  sum = math::add(sum, math::where(test8, product, math::cast<T>(0)));
+                }
+              }
+            }
+            value2[s - s0] = s + 2;
+            if (test && s < 2 * L_ - 1) {
+              T grad_paths_element = grad_paths(i + 1, value2[s - s0]);
+              bool test2 = math::not_equal(grad_paths_element, math::cast<T>(0));
+              if (test2) {
+                int64_t value3 = quotient(value2[s - s0], 2);
+                int64_t value4 = modulo(value2[s - s0], 2);
+                bool test3 = math::less_equal(value3 + value4, length_element);
+                if (test3) {
+                  int64_t chosen;
+                  if (value4 == 1) {
+                    if (is_outside(value3, L_)) return {1, value3, L_};
+                    int64_t targets_element = targets(value3);
+                    chosen = targets_element;
+                  } else {
+                    chosen = blank;
+                  }
+                  int64_t value5 = modulo(s, 2);
+                  int64_t value6 = quotient(s, 2);
+                  int64_t targets_element = targets(value6);
+                  int64_t chosen2 = math::where(value5 == 1, targets_element, blank);
+                  bool test4 = math::not_equal(chosen, chosen2);
+                  T paths_element = paths(i, s);
+                  T chosen3 = math::where(test4, paths_element, math::cast<T>(-math::infinity()));
+                  T paths_element2 = paths(i, value[s - s0]);
+                  bool test5 = math::less(chosen3, paths_element2);
+                  T high = math::where(test5, paths_element2, chosen3);
                   T abs = math::abs(high);
-                  bool test10 = math::equal(abs, math::cast<T>(math::infinity()));
-                  T low = math::where(test9, chosen3, paths(i, s + 1));
-                  bool test11 = math::equal(low, high);
-                  bool test12 = test10 & test11;
+                  bool test6 = math::equal(abs, math::cast<T>(math::infinity()));
+                  T low = math::where(test5, chosen3, paths_element2);
+                  bool test7 = math::equal(low, high);
+                  bool test8 = test6 & test7;
                   T difference = math::subtract(low, high);
-                  T gap = math::where(test12, math::cast<T>(0), difference);
+                  T gap = math::where(test8, math::cast<T>(0), difference);
                   T exp = math::exp(gap);
                   T log1p = math::log1p(exp);
                   T sum2 = math::add(high, log1p);
-                  T paths_element = paths(i, s + 2);
-                  bool test13 = math::less(sum2, paths_element);
-                  T high2 = math::where(test13, paths_element, sum2);
+                  T paths_element3 = paths(i, value2[s - s0]);
+                  bool test9 = math::less(sum2, paths_element3);
+                  T high2 = math::where(test9, paths_element3, sum2);
                   T abs2 = math::abs(high2);
-                  bool test14 = math::equal(abs2, math::cast<T>(math::infinity()));
-                  T low2 = math::where(test13, sum2, paths_element);
-                  bool test15 = math::equal(low2, high2);
-                  bool test16 = test14 & test15;
+                  bool test10 = math::equal(abs2, math::cast<T>(math::infinity()));
+                  T low2 = math::where(test9, sum2, paths_element3);
+                  bool test11 = math::equal(low2, high2);
+                  bool test12 = test10 & test11;
                   T difference2 = math::subtract(low2, high2);
-                  T gap2 = math::where(test16, math::cast<T>(0), difference2);
+                  T gap2 = math::where(test12, math::cast<T>(0), difference2);
                   T exp2 = math::exp(gap2);
                   T log1p2 = math::log1p(exp2);
                   T sum3 = math::add(high2, log1p2);
-                  bool test17 = math::equal(sum3, math::cast<T>(-math::infinity()));
-                  bool test18 = math::bitwise_invert(test17);
-                  bool test19 = math::equal(sum2, math::cast<T>(-math::infinity()));
-                  bool test20 = math::bitwise_invert(test19);
-                  bool test21 = test18 & test20;
-                  bool test22 = test21 & test8;
-                  T abs3 = math::abs(paths_element);
-                  bool test23 = math::equal(abs3, math::cast<T>(math::infinity()));
-                  bool test24 = math::equal(paths_element, sum2);
-                  bool test25 = test23 & test24;
-                  T difference3 = math::subtract(sum2, paths_element);
-                  T chosen4 = math::where(test25, math::cast<T>(0), difference3);
-                  bool test26 = math::less(chosen4, math::cast<T>(0));
+                  bool test13 = math::equal(sum3, math::cast<T>(-math::infinity()));
+                  bool test14 = math::bitwise_invert(test13);
+                  bool test15 = math::equal(sum2, math::cast<T>(-math::infinity()));
+                  bool test16 = math::bitwise_invert(test15);
+                  bool test17 = test14 & test16;
+                  bool test18 = test17 & test4;
+                  T abs3 = math::abs(paths_element3);
+                  bool test19 = math::equal(abs3, math::cast<T>(math::infinity()));
+                  bool test20 = math::equal(paths_element3, sum2);
+                  bool test21 = test19 & test20;
+                  T difference3 = math::subtract(sum2, paths_element3);
+                  T chosen4 = math::where(test21, math::cast<T>(0), difference3);
+                  bool test22 = math::less(chosen4, math::cast<T>(0));
                   T negated = math::negative(chosen4);
-                  T chosen5 = math::where(test26, chosen4, negated);
+                  T chosen5 = math::where(test22, chosen4, negated);
                   T e = math::exp(chosen5);
-                  T numerator = math::where(test26, e, math::cast<T>(1));
+                  T numerator = math::where(test22, e, math::cast<T>(1));
                   T sum4 = math::add(math::cast<T>(1), e);
                   T inverse = math::divide(math::cast<T>(1), sum4);
                   T rough = math::multiply(numerator, inverse);
@@ -823,16 +783,18 @@ struct nn_ctc_Gradient_Loops_ {
                   T difference4 = math::subtract(numerator, rough);
                   T fma = math::fma(negated2, e, difference4);
                   T fma2 = math::fma(fma, inverse, rough);
-                  T product = math::multiply(grad_paths(i + 1, s + 2), fma2);
-                  bool test27 = math::equal(paths(i, s + 1), chosen3);
-                  bool test28 = (test5[s - s0] != 0) & test27;
-                  T difference5 = math::subtract(chosen3, paths(i, s + 1));
-                  T chosen6 = math::where(test28, math::cast<T>(0), difference5);
-                  bool test29 = math::less(chosen6, math::cast<T>(0));
+                  T product = math::multiply(grad_paths_element, fma2);
+                  T abs4 = math::abs(paths_element2);
+                  bool test23 = math::equal(abs4, math::cast<T>(math::infinity()));
+                  bool test24 = math::equal(paths_element2, chosen3);
+                  bool test25 = test23 & test24;
+                  T difference5 = math::subtract(chosen3, paths_element2);
+                  T chosen6 = math::where(test25, math::cast<T>(0), difference5);
+                  bool test26 = math::less(chosen6, math::cast<T>(0));
                   T negated3 = math::negative(chosen6);
-                  T chosen7 = math::where(test29, chosen6, negated3);
+                  T chosen7 = math::where(test26, chosen6, negated3);
                   T e2 = math::exp(chosen7);
-                  T numerator2 = math::where(test29, e2, math::cast<T>(1));
+                  T numerator2 = math::where(test26, e2, math::cast<T>(1));
                   T sum5 = math::add(math::cast<T>(1), e2);
                   T inverse2 = math::divide(math::cast<T>(1), sum5);
                   T rough2 = math::multiply(numerator2, inverse2);
@@ -841,306 +803,13 @@ struct nn_ctc_Gradient_Loops_ {
                   T fma3 = math::fma(negated4, e2, difference6);
                   T fma4 = math::fma(fma3, inverse2, rough2);
                   T product2 = math::multiply(product, fma4);
-                  T chosen8 = math::where(test22, product2, math::cast<T>(0));
-                  sum[s - s0] = math::add(sum[s - s0], chosen8);
+                  T chosen8 = math::where(test18, product2, math::cast<T>(0));
+                  sum = math::add(sum, chosen8);
                 }
               }
             }
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_inside2.begin; s < s_inside2.end; ++s) {
-              T sum2 = math::add(sum[s - s0], grad_paths_given(i, s));
-              grad_paths(i, s) = sum2;
-            }
-          }
-          for (const Span s_outside2 : Around(s_outside, s_inside2)) {
-            alignas(64) T sum[kStrip];
-            if (test2) {
-              alignas(64) int32_t test3[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_outside2.begin; s < s_outside2.end; ++s) {
-                test3[s - s0] = math::not_equal(grad_paths(i + 1, s), math::cast<T>(0));
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_outside2.begin; s < s_outside2.end; ++s) {
-                if (test3[s - s0] != 0) {
-                  int64_t value = quotient(s, 2);
-                  int64_t value2 = modulo(s, 2);
-                  bool test4 = math::less_equal(value + value2, length_element);
-                  if (test4) {
-                    T chosen;
-                    if (s >= 2) {
-                      int64_t chosen2;
-                      if (value2 == 1) {
-                        if (is_outside(value, L_)) return {1, value, L_};
-                        int64_t targets_element = targets(value);
-                        chosen2 = targets_element;
-                      } else {
-                        chosen2 = blank;
-                      }
-                      int64_t value3 = modulo(s - 2, 2);
-                      int64_t value4 = quotient(s - 2, 2);
-                      int64_t targets_element = targets(value4);
-                      int64_t chosen3 = math::where(value3 == 1, targets_element, blank);
-                      bool test5 = math::not_equal(chosen2, chosen3);
-                      T paths_element = paths(i, s - 2);
-                      T chosen4 = math::where(
-                          test5, paths_element, math::cast<T>(-math::infinity()));
-                      chosen = chosen4;
-                    } else {
-                      chosen = math::cast<T>(-math::infinity());
-                    }
-                    T chosen2;
-                    if (s >= 1) {
-                      T paths_element = paths(i, s - 1);
-                      chosen2 = paths_element;
-                    } else {
-                      chosen2 = math::cast<T>(-math::infinity());
-                    }
-                    bool test5 = math::less(chosen, chosen2);
-                    T high = math::where(test5, chosen2, chosen);
-                    T low = math::where(test5, chosen, chosen2);
-                    bool test6 = math::equal(
-                        math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
-                    T gap = math::where(test6, math::cast<T>(0), math::subtract(low, high));
-                    T sum2 = math::add(high, math::log1p(math::exp(gap)));
-                    T paths_element = paths(i, s);
-                    bool test7 = math::less(sum2, paths_element);
-                    T high2 = math::where(test7, paths_element, sum2);
-                    T low2 = math::where(test7, sum2, paths_element);
-                    bool test8 = math::equal(
-                        math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2,
-                        high2);
-                    T gap2 = math::where(test8, math::cast<T>(0), math::subtract(low2, high2));
-                    T sum3 = math::add(high2, math::log1p(math::exp(gap2)));
-                    T abs = math::abs(paths_element);
-                    bool test9 = math::equal(abs, math::cast<T>(math::infinity()));
-                    T chosen3 = math::where(
-                        bool(test9 & math::equal(paths_element, sum2)), math::cast<T>(0),
-                        math::subtract(paths_element, sum2));
-                    bool test10 = math::less(chosen3, math::cast<T>(0));
-                    T e = math::exp(math::where(test10, chosen3, math::negative(chosen3)));
-                    T numerator = math::where(test10, e, math::cast<T>(1));
-                    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-                    T rough = math::multiply(numerator, inverse);
-                    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-                    T chosen4 = math::where(
-                        math::bitwise_invert(math::equal(sum3, math::cast<T>(-math::infinity()))),
-                        math::multiply(grad_paths(i + 1, s), math::fma(fma, inverse, rough)),
-                        math::cast<T>(0));
-                    sum[s - s0] = chosen4;
-                  } else {
-                    sum[s - s0] = math::cast<T>(0);
-                  }
-                } else {
-                  sum[s - s0] = math::cast<T>(0);
-                }
-              }
-            } else {
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_outside2.begin; s < s_outside2.end; ++s) {
-                sum[s - s0] = math::cast<T>(0);
-              }
-            }
-            const Span s_inside3 = s_outside2.below(2 * L_).only_if(test2);
-            if (s_inside3.has_any()) {
-              alignas(64) int32_t test3[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_inside3.begin; s < s_inside3.end; ++s) {
-                test3[s - s0] = math::not_equal(grad_paths(i + 1, s + 1), math::cast<T>(0));
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_inside3.begin; s < s_inside3.end; ++s) {
-                if (test3[s - s0] != 0) {
-                  int64_t value = quotient(s + 1, 2);
-                  int64_t value2 = modulo(s + 1, 2);
-                  bool test4 = math::less_equal(value + value2, length_element);
-                  if (test4) {
-                    T chosen;
-                    if (s >= 1) {
-                      int64_t chosen2;
-                      if (value2 == 1) {
-                        if (is_outside(value, L_)) return {1, value, L_};
-                        int64_t targets_element = targets(value);
-                        chosen2 = targets_element;
-                      } else {
-                        chosen2 = blank;
-                      }
-                      int64_t value3 = modulo(s - 1, 2);
-                      int64_t value4 = quotient(s - 1, 2);
-                      int64_t targets_element = targets(value4);
-                      int64_t chosen3 = math::where(value3 == 1, targets_element, blank);
-                      bool test5 = math::not_equal(chosen2, chosen3);
-                      T paths_element = paths(i, s - 1);
-                      T chosen4 = math::where(
-                          test5, paths_element, math::cast<T>(-math::infinity()));
-                      chosen = chosen4;
-                    } else {
-                      chosen = math::cast<T>(-math::infinity());
-                    }
-                    T paths_element = paths(i, s);
-                    bool test5 = math::less(chosen, paths_element);
-                    T high = math::where(test5, paths_element, chosen);
-                    T low = math::where(test5, chosen, paths_element);
-                    bool test6 = math::equal(
-                        math::abs(high), math::cast<T>(math::infinity())) & math::equal(low, high);
-                    T gap = math::where(test6, math::cast<T>(0), math::subtract(low, high));
-                    T sum2 = math::add(high, math::log1p(math::exp(gap)));
-                    T paths_element2 = paths(i, s + 1);
-                    bool test7 = math::less(sum2, paths_element2);
-                    T high2 = math::where(test7, paths_element2, sum2);
-                    T low2 = math::where(test7, sum2, paths_element2);
-                    bool test8 = math::equal(
-                        math::abs(high2), math::cast<T>(math::infinity())) & math::equal(low2,
-                        high2);
-                    T gap2 = math::where(test8, math::cast<T>(0), math::subtract(low2, high2));
-                    T sum3 = math::add(high2, math::log1p(math::exp(gap2)));
-                    bool test9 = math::bitwise_invert(
-                        math::equal(
-                            sum3,
-                            math::cast<T>(
-                                -math::infinity()))) & math::bitwise_invert(math::equal(sum2,
-                            math::cast<T>(-math::infinity())));
-                    T abs = math::abs(paths_element2);
-                    bool test10 = math::equal(abs, math::cast<T>(math::infinity()));
-                    T chosen2 = math::where(
-                        bool(test10 & math::equal(paths_element2, sum2)), math::cast<T>(0),
-                        math::subtract(sum2, paths_element2));
-                    bool test11 = math::less(chosen2, math::cast<T>(0));
-                    T e = math::exp(math::where(test11, chosen2, math::negative(chosen2)));
-                    T numerator = math::where(test11, e, math::cast<T>(1));
-                    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-                    T rough = math::multiply(numerator, inverse);
-                    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-                    T abs2 = math::abs(paths_element);
-                    bool test12 = math::equal(abs2, math::cast<T>(math::infinity()));
-                    T chosen3 = math::where(
-                        bool(test12 & math::equal(paths_element, chosen)), math::cast<T>(0),
-                        math::subtract(paths_element, chosen));
-                    bool test13 = math::less(chosen3, math::cast<T>(0));
-                    T e2 = math::exp(math::where(test13, chosen3, math::negative(chosen3)));
-                    T numerator2 = math::where(test13, e2, math::cast<T>(1));
-                    T inverse2 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e2));
-                    T rough2 = math::multiply(numerator2, inverse2);
-                    T fma2 = math::fma(
-                        math::negative(rough2), e2, math::subtract(numerator2, rough2));
-                    T product = math::multiply(
-                        math::multiply(grad_paths(i + 1, s + 1), math::fma(fma, inverse, rough)),
-                        math::fma(fma2, inverse2, rough2));
-                    sum[s - s0] = math::add(
-                        sum[s - s0], math::where(test9, product, math::cast<T>(0)));
-                  }
-                }
-              }
-            }
-            const Span s_inside4 = s_outside2.below(2 * L_ - 1).only_if(test2);
-            if (s_inside4.has_any()) {
-              alignas(64) int32_t test3[kStrip];
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_inside4.begin; s < s_inside4.end; ++s) {
-                test3[s - s0] = math::not_equal(grad_paths(i + 1, s + 2), math::cast<T>(0));
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t s = s_inside4.begin; s < s_inside4.end; ++s) {
-                if (test3[s - s0] != 0) {
-                  int64_t value = quotient(s + 2, 2);
-                  int64_t value2 = modulo(s + 2, 2);
-                  bool test4 = math::less_equal(value + value2, length_element);
-                  if (test4) {
-                    int64_t chosen;
-                    if (value2 == 1) {
-                      if (is_outside(value, L_)) return {1, value, L_};
-                      int64_t targets_element = targets(value);
-                      chosen = targets_element;
-                    } else {
-                      chosen = blank;
-                    }
-                    int64_t value3 = modulo(s, 2);
-                    int64_t value4 = quotient(s, 2);
-                    int64_t targets_element = targets(value4);
-                    int64_t chosen2 = math::where(value3 == 1, targets_element, blank);
-                    bool test5 = math::not_equal(chosen, chosen2);
-                    T paths_element = paths(i, s);
-                    T chosen3 = math::where(test5, paths_element, math::cast<T>(-math::infinity()));
-                    T paths_element2 = paths(i, s + 1);
-                    bool test6 = math::less(chosen3, paths_element2);
-                    T high = math::where(test6, paths_element2, chosen3);
-                    T abs = math::abs(high);
-                    bool test7 = math::equal(abs, math::cast<T>(math::infinity()));
-                    T low = math::where(test6, chosen3, paths_element2);
-                    bool test8 = math::equal(low, high);
-                    bool test9 = test7 & test8;
-                    T difference = math::subtract(low, high);
-                    T gap = math::where(test9, math::cast<T>(0), difference);
-                    T exp = math::exp(gap);
-                    T log1p = math::log1p(exp);
-                    T sum2 = math::add(high, log1p);
-                    T paths_element3 = paths(i, s + 2);
-                    bool test10 = math::less(sum2, paths_element3);
-                    T high2 = math::where(test10, paths_element3, sum2);
-                    T abs2 = math::abs(high2);
-                    bool test11 = math::equal(abs2, math::cast<T>(math::infinity()));
-                    T low2 = math::where(test10, sum2, paths_element3);
-                    bool test12 = math::equal(low2, high2);
-                    bool test13 = test11 & test12;
-                    T difference2 = math::subtract(low2, high2);
-                    T gap2 = math::where(test13, math::cast<T>(0), difference2);
-                    T exp2 = math::exp(gap2);
-                    T log1p2 = math::log1p(exp2);
-                    T sum3 = math::add(high2, log1p2);
-                    bool test14 = math::equal(sum3, math::cast<T>(-math::infinity()));
-                    bool test15 = math::bitwise_invert(test14);
-                    bool test16 = math::equal(sum2, math::cast<T>(-math::infinity()));
-                    bool test17 = math::bitwise_invert(test16);
-                    bool test18 = test15 & test17;
-                    bool test19 = test18 & test5;
-                    T abs3 = math::abs(paths_element3);
-                    bool test20 = math::equal(abs3, math::cast<T>(math::infinity()));
-                    bool test21 = math::equal(paths_element3, sum2);
-                    bool test22 = test20 & test21;
-                    T difference3 = math::subtract(sum2, paths_element3);
-                    T chosen4 = math::where(test22, math::cast<T>(0), difference3);
-                    bool test23 = math::less(chosen4, math::cast<T>(0));
-                    T negated = math::negative(chosen4);
-                    T chosen5 = math::where(test23, chosen4, negated);
-                    T e = math::exp(chosen5);
-                    T numerator = math::where(test23, e, math::cast<T>(1));
-                    T sum4 = math::add(math::cast<T>(1), e);
-                    T inverse = math::divide(math::cast<T>(1), sum4);
-                    T rough = math::multiply(numerator, inverse);
-                    T negated2 = math::negative(rough);
-                    T difference4 = math::subtract(numerator, rough);
-                    T fma = math::fma(negated2, e, difference4);
-                    T fma2 = math::fma(fma, inverse, rough);
-                    T product = math::multiply(grad_paths(i + 1, s + 2), fma2);
-                    T abs4 = math::abs(paths_element2);
-                    bool test24 = math::equal(abs4, math::cast<T>(math::infinity()));
-                    bool test25 = math::equal(paths_element2, chosen3);
-                    bool test26 = test24 & test25;
-                    T difference5 = math::subtract(chosen3, paths_element2);
-                    T chosen6 = math::where(test26, math::cast<T>(0), difference5);
-                    bool test27 = math::less(chosen6, math::cast<T>(0));
-                    T negated3 = math::negative(chosen6);
-                    T chosen7 = math::where(test27, chosen6, negated3);
-                    T e2 = math::exp(chosen7);
-                    T numerator2 = math::where(test27, e2, math::cast<T>(1));
-                    T sum5 = math::add(math::cast<T>(1), e2);
-                    T inverse2 = math::divide(math::cast<T>(1), sum5);
-                    T rough2 = math::multiply(numerator2, inverse2);
-                    T negated4 = math::negative(rough2);
-                    T difference6 = math::subtract(numerator2, rough2);
-                    T fma3 = math::fma(negated4, e2, difference6);
-                    T fma4 = math::fma(fma3, inverse2, rough2);
-                    T product2 = math::multiply(product, fma4);
-                    T chosen8 = math::where(test19, product2, math::cast<T>(0));
-                    sum[s - s0] = math::add(sum[s - s0], chosen8);
-                  }
-                }
-              }
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t s = s_outside2.begin; s < s_outside2.end; ++s) {
-              grad_paths(i, s) = math::add(sum[s - s0], grad_paths_given(i, s));
-            }
+            grad_paths_given_element[s - s0] = grad_paths_given(i, s);
+            grad_paths(i, s) = math::add(sum, grad_paths_given_element[s - s0]);
           }
         }
       }
@@ -1225,7 +894,7 @@ struct nn_ctc_Gradient_Loops_ {
           .cost = 8},
       {.first_part = 4, .part_count = 0, .turns = lengths<7, 4>, .cost = 137},
       {.first_part = 4, .part_count = 0, .turns = lengths<>, .cost = 206},
-      {.first_part = 4, .part_count = 0, .turns = lengths<7, 4>, .cost = 627},
+      {.first_part = 4, .part_count = 0, .turns = lengths<7, 4>, .cost = 624},
       {
           .first_part = 4, .part_count = 1, .writes_gradient = true, .turns = lengths<0, 7>,
           .cost = 9},

@@ -144,81 +144,40 @@ struct primitives_window_means_Loops_Form1 {
             }
           }
           for (const Span k_outside : Around(k_strip, k_inside)) {
-            alignas(64) float sum3[kStrip];
-            if (test3) {
-              alignas(64) float sum4[kStrip];
-              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
-              if (k_inside2.has_any()) {
-                in_whole_vectors<float>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
-                  const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
-                  OPWEAVE_ONE_VECTOR
-                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
-                    float x_element = x_lanes(k);
-                    sum4[k - k0] = x_element;
-                  }
-                });
-              }
-              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
-                  sum4[k - k0] = math::cast<float>(0);
-                }
-              }
-              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
-              if (k_inside3.has_any()) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
-                  float x_element = x(j * sh - ph, 2 * k + 1 - pw);
-                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
-                }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(sum4[k - k0], math::cast<float>(0));
-              }
-            } else {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::cast<float>(0);
-              }
-            }
-            if (test4) {
-              alignas(64) float sum4[kStrip];
-              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
-              if (k_inside2.has_any()) {
-                in_whole_vectors<float>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
-                  const EverySecond x_lanes(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
-                  OPWEAVE_ONE_VECTOR
-                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
-                    float x_element = x_lanes(k);
-                    sum4[k - k0] = x_element;
-                  }
-                });
-              }
-              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
-                  sum4[k - k0] = math::cast<float>(0);
-                }
-              }
-              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
-              if (k_inside3.has_any()) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
-                  float x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
-                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
-                }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(
-                    sum3[k - k0], math::add(sum4[k - k0], math::cast<float>(0)));
-              }
-            }
             alignas(64) float chosen3[kStrip];
-            if (divisor == 0) {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              float sum3;
+              if (test3) {
+                float sum4;
+                if (k >= -value && k < value3 + 1) {
+                  float x_element = x(j * sh - ph, 2 * k - pw);
+                  sum4 = x_element;
+                } else {
+                  sum4 = math::cast<float>(0);
+                }
+                if (k >= -value4 && k < value2 + 1) {
+                  float x_element = x(j * sh - ph, 2 * k + 1 - pw);
+                  sum4 = math::add(sum4, x_element);
+                }
+                sum3 = math::add(sum4, math::cast<float>(0));
+              } else {
+                sum3 = math::cast<float>(0);
+              }
+              if (test4) {
+                float sum4;
+                if (k >= -value && k < value3 + 1) {
+                  float x_element = x(j * sh + 1 - ph, 2 * k - pw);
+                  sum4 = x_element;
+                } else {
+                  sum4 = math::cast<float>(0);
+                }
+                if (k >= -value4 && k < value2 + 1) {
+                  float x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
+                  sum4 = math::add(sum4, x_element);
+                }
+                sum3 = math::add(sum3, math::add(sum4, math::cast<float>(0)));
+              }
+              if (divisor == 0) {
                 double converted8 = math::cast<double>(k);
                 double product2 = math::multiply(converted8, math::cast<double>(2));
                 double sum4 = math::add(product2, math::cast<double>(2));
@@ -231,16 +190,10 @@ struct primitives_window_means_Loops_Form1 {
                 double product3 = math::multiply(difference, difference5);
                 float converted9 = math::cast<float>(product3);
                 chosen3[k - k0] = converted9;
-              }
-            } else {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              } else {
                 chosen3[k - k0] = converted4;
               }
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              y(j, k) = math::divide(sum3, chosen3[k - k0]);
             }
           }
         } else {
@@ -632,81 +585,40 @@ struct primitives_window_means_Loops_Form2 {
             }
           }
           for (const Span k_outside : Around(k_strip, k_inside)) {
-            alignas(64) double sum3[kStrip];
-            if (test3) {
-              alignas(64) double sum4[kStrip];
-              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
-              if (k_inside2.has_any()) {
-                in_whole_vectors<double>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
-                  const EverySecond x_lanes(k_vector, x(j * sh - ph, 2 * k_vector.begin - pw));
-                  OPWEAVE_ONE_VECTOR
-                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
-                    double x_element = x_lanes(k);
-                    sum4[k - k0] = x_element;
-                  }
-                });
-              }
-              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
-                  sum4[k - k0] = math::cast<double>(0);
-                }
-              }
-              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
-              if (k_inside3.has_any()) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
-                  double x_element = x(j * sh - ph, 2 * k + 1 - pw);
-                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
-                }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(sum4[k - k0], math::cast<double>(0));
-              }
-            } else {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::cast<double>(0);
-              }
-            }
-            if (test4) {
-              alignas(64) double sum4[kStrip];
-              const Span k_inside2 = k_outside.from(-value).below(value3 + 1);
-              if (k_inside2.has_any()) {
-                in_whole_vectors<double>(k_inside2, [&](auto k_vector) OPWEAVE_LAMBDA {
-                  const EverySecond x_lanes(k_vector, x(j * sh + 1 - ph, 2 * k_vector.begin - pw));
-                  OPWEAVE_ONE_VECTOR
-                  for (int64_t k = k_vector.begin; k < k_vector.end; ++k) {
-                    double x_element = x_lanes(k);
-                    sum4[k - k0] = x_element;
-                  }
-                });
-              }
-              for (const Span k_outside2 : Around(k_outside, k_inside2)) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_outside2.begin; k < k_outside2.end; ++k) {
-                  sum4[k - k0] = math::cast<double>(0);
-                }
-              }
-              const Span k_inside3 = k_outside.from(-value4).below(value2 + 1);
-              if (k_inside3.has_any()) {
-                OPWEAVE_INDEPENDENT
-                for (int64_t k = k_inside3.begin; k < k_inside3.end; ++k) {
-                  double x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
-                  sum4[k - k0] = math::add(sum4[k - k0], x_element);
-                }
-              }
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-                sum3[k - k0] = math::add(
-                    sum3[k - k0], math::add(sum4[k - k0], math::cast<double>(0)));
-              }
-            }
             alignas(64) double chosen3[kStrip];
-            if (divisor == 0) {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              double sum3;
+              if (test3) {
+                double sum4;
+                if (k >= -value && k < value3 + 1) {
+                  double x_element = x(j * sh - ph, 2 * k - pw);
+                  sum4 = x_element;
+                } else {
+                  sum4 = math::cast<double>(0);
+                }
+                if (k >= -value4 && k < value2 + 1) {
+                  double x_element = x(j * sh - ph, 2 * k + 1 - pw);
+                  sum4 = math::add(sum4, x_element);
+                }
+                sum3 = math::add(sum4, math::cast<double>(0));
+              } else {
+                sum3 = math::cast<double>(0);
+              }
+              if (test4) {
+                double sum4;
+                if (k >= -value && k < value3 + 1) {
+                  double x_element = x(j * sh + 1 - ph, 2 * k - pw);
+                  sum4 = x_element;
+                } else {
+                  sum4 = math::cast<double>(0);
+                }
+                if (k >= -value4 && k < value2 + 1) {
+                  double x_element = x(j * sh + 1 - ph, 2 * k + 1 - pw);
+                  sum4 = math::add(sum4, x_element);
+                }
+                sum3 = math::add(sum3, math::add(sum4, math::cast<double>(0)));
+              }
+              if (divisor == 0) {
                 double converted8 = math::cast<double>(k);
                 double product2 = math::multiply(converted8, math::cast<double>(2));
                 double sum4 = math::add(product2, math::cast<double>(2));
@@ -718,16 +630,10 @@ struct primitives_window_means_Loops_Form2 {
                 double difference5 = math::subtract(minimum3, maximum2);
                 double product3 = math::multiply(difference, difference5);
                 chosen3[k - k0] = product3;
-              }
-            } else {
-              OPWEAVE_INDEPENDENT
-              for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
+              } else {
                 chosen3[k - k0] = converted4;
               }
-            }
-            OPWEAVE_INDEPENDENT
-            for (int64_t k = k_outside.begin; k < k_outside.end; ++k) {
-              y(j, k) = math::divide(sum3[k - k0], chosen3[k - k0]);
+              y(j, k) = math::divide(sum3, chosen3[k - k0]);
             }
           }
         } else {

@@ -1,5 +1,6 @@
 """The loops that exist only for speed give the same results as the plain ones."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,7 @@ def test_a_fault_is_that_of_the_earliest_piece(examples, threads):
         ("blurred", "in_groups("),
         ("framed", "is_odd_lanes.finish()"),
         ("best_matches", "keep_first_extreme<math::Max<float>>(max["),
+        ("smoothed", "in_whole_vectors<"),
     ],
 )
 def test_each_op_has_the_loop_that_it_is_to_test(op, call):
@@ -154,3 +156,13 @@ def test_an_extreme_beside_its_position(tuned, dtype):
     found = tuned.best_matches(a, b)
     np.testing.assert_equal([each + 0 for each in found], [each + 0 for each in expected])
     assert dtype == "int32" or np.signbit(found[3][0])
+
+
+@pytest.mark.xdist_group("tuned")
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+def test_a_padded_stencil_covers_a_row_of_any_length(built_for, isa, dtype):
+    for height, width in itertools.product([1, 2, 4], [*range(1, 70), 257, 258, 270]):
+        x, w = (RNG.integers(-50, 50, shape).astype(dtype) for shape in [(height, width), (3, 3)])
+        expected = (sliding_window_view(np.pad(x, 1), (3, 3)) * w).sum((2, 3))
+        np.testing.assert_array_equal(built_for("tuned", isa).smoothed(x, w), expected)

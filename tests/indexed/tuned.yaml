@@ -38,3 +38,14 @@ ops:
       lowest[i] = min(a[i] * b[j] for j in range(M))
     gradient: none
     doc: Only its products can be zeros of both signs.
+
+  smoothed:
+    signature: "(x: [H, W], w: [3, 3]) -> y[H, W]"
+    dtypes: [int16, float32, float64]
+    formula: |
+      y[i, j] = sum(
+          w[p, q] * x[i + p - 1, j + q - 1] for p in range(3) for q in range(3)
+          if 0 <= i + p - 1 < H and 0 <= j + q - 1 < W
+      )
+    gradient: none
+    doc: Its interior goes by whole vectors, and its edges lane by lane.

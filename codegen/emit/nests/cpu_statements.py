@@ -342,8 +342,8 @@ class CpuStatements(Statements):
                 self.strip = replace(strip, is_in_lane=True)
                 return self._block(loop.body)
 
-        if loop.shuffled:
-            return self._in_whole_vectors(loop, strip)
+        if loop.vector_of:
+            return self._in_whole_vectors(loop, loop.vector_of, strip)
         if not loop.has_rare_inputs:
             return self._lanes(loop, strip)
         with self._braces("with_rare_inputs([&](auto path)", "});"):
@@ -351,7 +351,7 @@ class CpuStatements(Statements):
             self._line("return path;")
 
     def _lanes(self, loop: EachLane, strip: _Strip) -> None:
-        hint = "OPWEAVE_ONE_VECTOR" if loop.shuffled else "OPWEAVE_INDEPENDENT"
+        hint = "OPWEAVE_ONE_VECTOR" if loop.vector_of else "OPWEAVE_INDEPENDENT"
         with self._lanes_of(strip, hint if loop.is_independent else None):
             self._block(loop.body)
 
@@ -364,9 +364,9 @@ class CpuStatements(Statements):
             self.strip = replace(strip, is_in_lane=True)
             yield
 
-    def _in_whole_vectors(self, loop: EachLane, strip: _Strip) -> None:
+    def _in_whole_vectors(self, loop: EachLane, dtype: DType, strip: _Strip) -> None:
         text, vector = self.text, self.namer.fresh(f"{strip.name}_vector")
-        call = f"in_whole_vectors<{text.spell(loop.shuffled[0].dtype)}>({strip.span}"
+        call = f"in_whole_vectors<{text.spell(dtype)}>({strip.span}"
         with self._braces(f"{call}, [&](auto {vector}) OPWEAVE_LAMBDA", "});"):
             text.names[strip.counter] = f"{vector}.begin"
             for read in loop.shuffled:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...ir.dtypes import DType
 from ...ir.graph import Action, Node
 
 # In lanes. Several arrays of a strip fit in the first cache, and its loops start seldom.
@@ -180,7 +181,8 @@ class EachLane:
     body: "Block"
     is_independent: bool = True  # No lane reads or writes what another writes.
     has_rare_inputs: bool = False  # It may be run again. See csrc/math/paths.h.
-    shuffled: tuple[Node, ...] = ()  # Reads of every second element. See whole_vectors.py.
+    vector_of: DType | None = None  # It goes by whole vectors of these. See whole_vectors.py.
+    shuffled: tuple[Node, ...] = ()  # Its reads of every second element.
 
 
 @dataclass

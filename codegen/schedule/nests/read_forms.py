@@ -89,6 +89,10 @@ def with_whole_windows(facts: Facts, equation: Equation) -> Equation:
         if len(ends) < _FEWEST_ENDS:
             return value
         whole = all_of(known, ends)
+        if value.label == "where" and {*space.conjuncts(whole)} <= {
+            *space.conjuncts(value.inputs[0])
+        }:
+            return value  # Its interior is that case.
         return space.where(whole, simplest(value, known.assuming(whole)), value)
 
     return replace(equation, value=split(equation.value, facts.of(equation)))

@@ -89,12 +89,12 @@ class Stage:
     lists: Lists | None = None
 
 
-# Streams replace fetches ahead, and a strip with likely widths has no jams, so the order matters.
+# The order matters: streams replace fetches ahead, and what follows likely widths depends on them.
 _CPU_TUNINGS = (
     add_prefetches,
     add_lookahead,
-    add_whole_vectors,
     add_likely_widths,
+    add_whole_vectors,
     add_streams,
     add_jams,
     share_extremes,

@@ -149,10 +149,15 @@ class _Strips:
         """An edge has few lanes and many tests, each of which would start a loop of its own."""
         inner = [*everything_in(block)]
         splits = sum(isinstance(each, If) and bool(each.limits) for each in inner)
-        if not limits or splits < _SPLITS_OF_EDGE or not all(map(_is_straight, inner)):
+        if not limits or splits < _SPLITS_OF_EDGE or not all(map(self._is_straight, inner)):
             return self.distribute(block)
         self.loops.append(loop := EachLane(block, is_independent=False))
         return [loop]
+
+    def _is_straight(self, instruction: Instruction) -> bool:
+        is_loop = isinstance(instruction, For) or repeats(instruction)
+        is_across = isinstance(instruction, Add) and not self._varies(instruction.variable)
+        return not (is_loop or is_across or _has_rare_inputs(instruction))
 
     def _is_respelled(self, node: Node) -> bool:
         if node.action is not Action.READ:
@@ -236,11 +241,6 @@ def can_repeat(instruction: Instruction) -> bool:
     if isinstance(instruction, Store):
         return not instruction.update
     return isinstance(instruction, Let | Declare | Assign | Reset | Collect)
-
-
-def _is_straight(instruction: Instruction) -> bool:
-    is_loop = isinstance(instruction, For) or repeats(instruction)
-    return not (is_loop or isinstance(instruction, Add) or _has_rare_inputs(instruction))
 
 
 def _has_rare_inputs(instruction: Instruction) -> bool:

@@ -1,5 +1,5 @@
-// Loops over lanes that read every second element, a whole vector at a time. Left to itself, a
-// compiler would end each with up to a vector of scalar turns, so as not to read past the last.
+// Loops over lanes that go a whole vector at a time. Left to itself, a compiler would end each with
+// scalar turns: up to a vector of them if it reads every second element.
 #pragma once
 
 #include <type_traits>
