@@ -49,9 +49,9 @@ class Stream {
                         Span lanes, Positions... first)
       : origin_(lanes.begin),
         bytes_((lanes.end - lanes.begin) * sizeof(T)),
-        address_(tensor.address_of(first...)),
+        target_(&tensor(first...)),
         streams_(kCanStream && is_wanted && bytes_ >= cpu::kCacheLine),
-        elements_(streams_ ? room : reinterpret_cast<T*>(address_)) {
+        elements_(streams_ ? room : target_) {
     if (!streams_) prefetch_ahead(tensor, lanes, first...);
   }
 
@@ -59,16 +59,16 @@ class Stream {
 
   OPWEAVE_INLINE void finish() const {
     if (!streams_) return;
-    char* to = reinterpret_cast<char*>(address_);
+    char* to = reinterpret_cast<char*>(target_);
     const char* from = reinterpret_cast<const char*>(elements_);
-    const bool has_whole_lines = (address_ | bytes_) % cpu::kCacheLine == 0;
+    const bool has_whole_lines = (reinterpret_cast<uint64_t>(to) | bytes_) % cpu::kCacheLine == 0;
     has_whole_lines ? stream_lines(to, from, bytes_) : stream_run(to, from, bytes_);
   }
 
  private:
   int64_t origin_;
   uint64_t bytes_;
-  uint64_t address_;
+  T* target_;
   bool streams_;
   T* elements_;
 };
