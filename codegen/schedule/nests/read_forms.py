@@ -89,9 +89,8 @@ def with_whole_windows(facts: Facts, equation: Equation) -> Equation:
         if len(ends) < _FEWEST_ENDS:
             return value
         whole = all_of(known, ends)
-        if value.label == "where" and {*space.conjuncts(whole)} <= {
-            *space.conjuncts(value.inputs[0])
-        }:
+        interior = space.conjuncts(value.inputs[0]) if value.label == "where" else ()
+        if interior and {*space.conjuncts(whole)}.issubset(interior):
             return value  # Its interior is that case.
         return space.where(whole, simplest(value, known.assuming(whole)), value)
 
