@@ -85,6 +85,16 @@ def sparse_memory(simulated):
     assert simulated.driver.cuMemFree_v2(address) == 0
 
 
+@pytest.fixture(params=[True, False], ids=["fetching", "not fetching"])
+def either_fetching(request):
+    """Large inputs are fetched ahead on some processors, and not on others."""
+    import opweave
+
+    usual = opweave._core._swap_fetches_ahead(request.param)
+    yield
+    opweave._core._swap_fetches_ahead(usual)
+
+
 @pytest.fixture
 def as_large():
     """CUDA calls get the kernels that are meant for large ones, which tests could not afford."""

@@ -12,6 +12,8 @@ struct Span {
   int64_t end;
 
   OPWEAVE_INLINE bool has_any() const { return begin < end; }
+  // For any ends, if it has any elements.
+  OPWEAVE_INLINE uint64_t length() const { return math::wrapping(end) - math::wrapping(begin); }
   OPWEAVE_INLINE Span from(int64_t low) const { return {math::maximum(begin, low), end}; }
   OPWEAVE_INLINE Span below(int64_t high) const { return {begin, math::minimum(end, high)}; }
   OPWEAVE_INLINE Span only_if(bool test) const { return {begin, test ? end : begin}; }

@@ -28,6 +28,19 @@ const Tensor* model_among(const Tensors& tensors, const Shape& shape) {
   return found == tensors.end() ? nullptr : &*found;
 }
 
+// The input that a row program only passes on to this output, as a bias's gradient is the
+// cotangent.
+std::optional<int> passed_input(const Kernel& kernel, int output) {
+  if (!kernel.rows || kernel.sequence || kernel.outputs[output].per_row) return {};
+  std::optional<int> stored;
+  for (const Step& step : std::span(kernel.rows->steps, kernel.rows->step_count)) {
+    if (step.action != Action::store || step.outputs[0] != output) continue;
+    if (step.inputs[0] >= kernel.input_count || stored) return {};
+    stored = step.inputs[0];
+  }
+  return stored;
+}
+
 Tensor suffix_sum(const Tensor& terms, int64_t axis) {
   return native::flip(opweave::cumulative_sum(native::flip(terms, axis), axis), axis);
 }
@@ -45,6 +58,7 @@ class GradientSums::SlabRun {
         device_(device) {
     int64_t bytes_per_element = 0;
     for (int output = 0; output < job.kernel.output_count; ++output) {
+      if (output < 64 && is_summed_from_input(output)) unwritten_ |= uint64_t{1} << output;
       if (!is_whole(output)) bytes_per_element += itemsize(job.kernel.outputs[output].stores);
     }
     if (bytes_per_element == 0) return;
@@ -104,6 +118,14 @@ class GradientSums::SlabRun {
     return is_per_row(output) || std::ranges::any_of(wanted_, [&](const Wanted& wanted) {
              return wanted.output == output && !is_summed(wanted);
            });
+  }
+
+  bool is_summed_from_input(int output) const {
+    const std::optional<int> input = passed_input(job_.kernel, output);
+    if (!input || is_whole(output) || !earlier_.empty()) return false;
+    const Tensor* tensor = job_.inputs[*input].tensor;
+    return tensor && tensor->shape() == job_.shape && tensor->is_aligned() &&
+           tensor->dtype() == job_.kernel.outputs[output].stores;
   }
 
   Tensor new_output(int number, const Slab& slab) const {
@@ -249,7 +271,12 @@ class GradientSums::SlabRun {
       outputs.push_back(is_whole(output) ? *kept++ : new_output(output, slab));
     }
 
-    slab.jobs.back().run(slab.shape, axes_, sums, outputs);
+    const KeptJob& last = slab.jobs.back();
+    last.run(slab.shape, axes_, sums, outputs, unwritten_);
+    for (uint64_t left = unwritten_; left != 0; left &= left - 1) {
+      const int output = std::countr_zero(left);
+      outputs[output] = *last.tensor_of(*passed_input(job_.kernel, output));
+    }
     auto total = slab.totals.begin();
     for (const Wanted& each : wanted_) {
       if (!is_summed(each)) continue;
@@ -265,6 +292,7 @@ class GradientSums::SlabRun {
   const AxisSet axes_;
   const Device device_;
   int64_t slab_size_ = INT64_MAX;
+  uint64_t unwritten_ = 0;  // The outputs that are summed from an input.
 };
 
 bool GradientSums::sums(int output, const Shape& shape) const {

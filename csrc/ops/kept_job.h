@@ -20,9 +20,16 @@ class KeptJob {
 
   const Kernel& kernel() const { return *kernel_; }
 
+  // Null for a constant.
+  const Tensor* tensor_of(int input) const {
+    const auto is_tensor = [](const Input& each) { return each.tensor != nullptr; };
+    if (!is_tensor(inputs_[input])) return nullptr;
+    return &tensors[std::count_if(inputs_.begin(), inputs_.begin() + input, is_tensor)];
+  }
+
   // `replacements` stand in for the last of the call's tensors.
-  void run(const Shape& shape, AxisSet axes, const Tensors& replacements,
-           const Tensors& outputs) const {
+  void run(const Shape& shape, AxisSet axes, const Tensors& replacements, const Tensors& outputs,
+           uint64_t unread_outputs = 0) const {
     std::vector<Input> inputs = inputs_;
     auto tensor = tensors.begin();
     for (Input& input : inputs) {
@@ -31,7 +38,7 @@ class KeptJob {
     auto replaced = inputs.end() - kernel_->takes_positions - replacements.size();
     for (const Tensor& replacement : replacements) (replaced++)->tensor = &replacement;
 
-    const Job job{op_, *kernel_, inputs, attributes_, shape, outputs};
+    const Job job{op_, *kernel_, inputs, attributes_, shape, outputs, unread_outputs};
     if (kernel_->map) return run_map(job);
     if (!run_small_rows(job, axes)) run_rows(job, axes);
   }

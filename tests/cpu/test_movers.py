@@ -98,7 +98,7 @@ def test_a_fixed_exponent_gives_the_same_bits_as_one_among_others(dtype, exponen
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])
-def test_inputs_that_are_fetched_ahead(dtype):
+def test_inputs_that_are_fetched_ahead(dtype, either_fetching):
     shape = (2**25 // np.dtype(dtype).itemsize // 4099 + 1, 4099)
     values = np.resize(np.arange(1, 998).astype(dtype), shape)
     x = ow.asarray(values)

@@ -140,7 +140,7 @@ def test_outputs_that_are_written_around_the_cache(shape, axis):
 
 
 @pytest.mark.parametrize("shape", [(11_000, 192), (900, 2500)])
-def test_rows_that_are_fetched_ahead(shape):
+def test_rows_that_are_fetched_ahead(shape, either_fetching):
     x = np.random.default_rng(0).standard_normal(shape)
     expected = np.exp(x) / np.exp(x).sum(1, keepdims=True)
     np.testing.assert_allclose(ow.softmax(A(x)), expected, 1e-13)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from opweave._testing.targets import TARGETS
-from runtime_support import on_threads, output_of
+from opweave._testing.targets import TARGETS, to_tensor
+from runtime_support import assert_same, on_threads, output_of
 
 HERE = Path(__file__).parent
 
@@ -49,6 +49,25 @@ def test_a_row_op_is_cut_between_its_rows(device):
     for_x, for_weight = (np.asarray(gradient.to_device("cpu")) for gradient in gradients)
     np.testing.assert_allclose(for_x, across * standard / x, 0, 1e-12)
     np.testing.assert_allclose(for_weight, (cotangent * standard).sum((0, 1)), 0, 1e-11)
+
+
+@pytest.mark.parametrize("bias_shape", [(256,), (700, 1), (), (700, 256)])
+@pytest.mark.parametrize("layout", ["dense", "transposed", "repeated", "float32"])
+@pytest.mark.parametrize("device", TARGETS)
+def test_a_cotangent_that_is_passed_on_is_summed_and_left_alone(bias_shape, layout, device):
+    rng = np.random.default_rng(0)
+    x, weight, bias = (rng.standard_normal(s) for s in [(700, 256), 256, bias_shape])
+    whole = rng.integers(-9, 9, x.shape).astype(float)
+    cotangent = {
+        "dense": whole,
+        "transposed": np.asfortranarray(whole),
+        "repeated": np.broadcast_to(whole[:1], x.shape),
+        "float32": whole.astype(np.float32),
+    }[layout]
+    given = to_tensor(cotangent.copy("K") if cotangent.flags.writeable else cotangent, device)
+    _, pullback = ow.vjp(ow.layer_norm, *(ow.asarray(a, device=device) for a in (x, weight, bias)))
+    assert_same(pullback(given)[2].to_device("cpu"), summed_like(cotangent, bias_shape), float)
+    assert_same(given.to_device("cpu"), cotangent)
 
 
 def test_the_sums_have_the_same_bits_on_any_number_of_threads():

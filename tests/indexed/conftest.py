@@ -29,6 +29,11 @@ def tuned():
     return ow.load(SPECS["tuned"])
 
 
+@pytest.fixture
+def tuned_spec():
+    return SPECS["tuned"].read_bytes()
+
+
 @pytest.fixture(scope="session")
 def built_for(tmp_path_factory):
     """A loaded pack has the kernels of one instruction set, so each other one needs a twin."""

@@ -1,7 +1,6 @@
 """The loops that exist only for speed give the same results as the plain ones."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from opweave.codegen.emit.render import render
 from runtime_support import on_threads
 
 RNG = np.random.default_rng(0)
-SPEC = Path(__file__).with_name("tuned.yaml")
 STREAMED_BYTES = 16 << 20
 
 
@@ -87,8 +85,8 @@ def test_a_fault_is_that_of_the_earliest_piece(examples, threads):
         ("smoothed", "in_whole_vectors<"),
     ],
 )
-def test_each_op_has_the_loop_that_it_is_to_test(op, call):
-    spec = load_spec(SPEC.read_bytes())
+def test_each_op_has_the_loop_that_it_is_to_test(tuned_spec, op, call):
+    spec = load_spec(tuned_spec)
     (code,) = render(Spec(spec.package, (*(o for o in spec.ops if o.name == op),)), "cpu").values()
     assert call in "".join(code.split())
 

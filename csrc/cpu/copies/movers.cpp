@@ -9,6 +9,7 @@
 #include "cpu/copies/block_copies.h"
 #include "cpu/kernels/elements.h"
 #include "cpu/kernels/half_conversions.h"
+#include "cpu/kernels/streaming.h"
 #include "math/cast.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {
@@ -109,43 +110,16 @@ consteval Conversions conversions_from() {
   return {{conversion<To, From>()...}};
 }
 
-#ifdef __x86_64__
-
 void stream(char* destination, const char* source, int64_t bytes) {
-#ifdef __AVX2__
-  using Vector = __m256i;
-  const auto copy = [](Vector* to, const Vector* from) {
-    _mm256_stream_si256(to, _mm256_loadu_si256(from));
-  };
-#else
-  using Vector = __m128i;
-  const auto copy = [](Vector* to, const Vector* from) {
-    _mm_stream_si128(to, _mm_loadu_si128(from));
-  };
-#endif
-  // Only whole cache lines are streamed: a partial one would be read back from memory.
-  const int64_t unaligned = -reinterpret_cast<uintptr_t>(destination) & (kCacheLine - 1);
-  const int64_t head = unaligned < bytes ? unaligned : bytes;
-  const int64_t tail = head + (bytes - head) / kCacheLine * kCacheLine;
-  if (head != 0) __builtin_memcpy(destination, source, head);
-#pragma GCC unroll 4
-  for (int64_t i = head; i < tail; i += sizeof(Vector)) {
-    copy(reinterpret_cast<Vector*>(destination + i), reinterpret_cast<const Vector*>(source + i));
-  }
-  if (tail != bytes) __builtin_memcpy(destination + tail, source + tail, bytes - tail);
-}
-
-void end_streaming() { _mm_sfence(); }
-
-#else
-
-void stream(char* destination, const char* source, int64_t bytes) {
+  if (kCanStream && bytes >= kCacheLine) return stream_run(destination, source, bytes);
   __builtin_memcpy(destination, source, bytes);
 }
 
-void end_streaming() {}
-
+void end_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
 #endif
+}
 
 void repeat(char* destination, const char* element, int64_t itemsize, int64_t count) {
   switch (itemsize) {

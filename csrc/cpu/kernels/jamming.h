@@ -17,7 +17,7 @@ OPWEAVE_INLINE bool repays_edges(Span lanes) { return lanes.end - lanes.begin >=
 // `body` is compiled for a group of each size. The ends may be any integers.
 template <class Body>
 OPWEAVE_INLINE void in_groups(Span turns, const Body& body) {
-  uint64_t left = turns.has_any() ? math::wrapping(turns.end) - math::wrapping(turns.begin) : 0;
+  uint64_t left = turns.has_any() ? turns.length() : 0;
   int64_t next = turns.begin;
 #pragma GCC unroll 1
   for (; left >= kMostJammed; left -= kMostJammed, next += kMostJammed) {

@@ -23,8 +23,7 @@ struct Strips {
   OPWEAVE_INLINE bool operator!=(int) const { return rest.has_any(); }
   OPWEAVE_INLINE void operator++() { rest.begin = (**this).end; }
   OPWEAVE_INLINE Span operator*() const {
-    const uint64_t left = math::wrapping(rest.end) - math::wrapping(rest.begin);
-    return {rest.begin, left > width ? rest.begin + width : rest.end};
+    return {rest.begin, rest.length() > width ? rest.begin + width : rest.end};
   }
 };
 
@@ -32,7 +31,7 @@ struct Strips {
 template <int width, int... likely, class Body>
 OPWEAVE_INLINE Fault in_strips(int64_t low, int64_t high, const Body& body) {
   Fault fault;
-  const uint64_t length = low < high ? math::wrapping(high) - math::wrapping(low) : 0;
+  const uint64_t length = low < high ? Span{low, high}.length() : 0;
   if (((length == likely && (fault = body({low, low + likely}), true)) || ...)) return fault;
   for (const Span strip : Strips<width>(low, high)) {
     if (fault = body(strip); fault.number) break;
@@ -114,7 +113,7 @@ class StripBlocks {
 
   // Where a loop that is at `turn` must next count its terms.
   OPWEAVE_INLINE int64_t end_of_block(int64_t turn, int64_t end) const {
-    return turn + math::minimum(math::wrapping(end) - math::wrapping(turn), levels_.room(terms_));
+    return turn + math::minimum(Span{turn, end}.length(), levels_.room(terms_));
   }
 
   OPWEAVE_INLINE void count(T* totals, int64_t terms = 1) {

@@ -32,7 +32,10 @@ OPWEAVE_INLINE T sum_of_lanes(T* lanes) {
 template <class T>
 OPWEAVE_INLINE T sum_of_chain(const auto& term, int64_t first, int64_t rounds) {
   constexpr int kLanes = kRoundBytes / sizeof(T);
-  alignas(64) T lanes[kLanes] = {};
+  // GCC would write +0 with `rep stos`, which is slow to start. The last addition makes up for it.
+  alignas(64) T lanes[kLanes];
+#pragma GCC unroll 4
+  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = -T{};
   for (; rounds >= 4; rounds -= 4, first += 4 * kLanes) {
     OPWEAVE_INDEPENDENT
 #pragma GCC unroll 4
@@ -46,7 +49,7 @@ OPWEAVE_INLINE T sum_of_chain(const auto& term, int64_t first, int64_t rounds) {
 #pragma GCC unroll 4
     for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term(first + lane);
   }
-  return sum_of_lanes<kLanes>(lanes);
+  return sum_of_lanes<kLanes>(lanes) + T{};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "cpu/fetching.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
@@ -88,7 +89,7 @@ void choose_fetches(const Job& job, MapPlan& plan) {
     plan.slots[slot].fetches = is_large;
     if (is_large) total += tensor->size() * step;
   }
-  plan.fetches = reads > 1 && total >= kFetchedBytes;
+  plan.fetches = reads > 1 && total >= kFetchedBytes && fetches_ahead();
   for (int slot = 0; !plan.fetches && slot < loops.slots(); ++slot)
     plan.slots[slot].fetches = false;
 }
@@ -149,7 +150,8 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)), slots(loops.sl
   const int64_t widest = widest_itemsize(job);
   const int64_t row_bytes = loops[0].length * widest;
   const int first_input = job.input_slot(0);
-  bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots();
+  // A copy is shared out as a sum of its size is, or its elements would move to another core.
+  bytes = static_cast<double>(job.outputs[0].size()) * widest * std::max(loops.slots(), 3);
   if (job.kernel.is_costly) bytes *= kCostlyWeight;
   if (job.kernel.has_loop) bytes *= kLoopWeight;
   if (row_bytes >= kCacheLine) bring_in_transposed_dimension(job, loops);

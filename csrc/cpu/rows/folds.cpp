@@ -135,7 +135,9 @@ struct FloatSum : Folding<math::Sum<T>, T> {
   }
 
   static OPWEAVE_INLINE T add_rounds(const T* run, int64_t rounds) {
-    Vector<T> lanes[kVectors] = {};
+    Vector<T> lanes[kVectors];
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) lanes[i] = Vector<T>{};  // With `= {}` they stay in memory.
     const auto next = [&] { return load_in_order(std::exchange(run, run + kWidth<T>)); };
     for (; rounds >= 4; rounds -= 4) {
       const uintptr_t later = reinterpret_cast<uintptr_t>(run) + kPageAhead;

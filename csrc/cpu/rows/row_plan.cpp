@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cpu/fetching.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
@@ -388,7 +389,7 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
   for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   choose_tiles(*this, survey);
   choose_threads(*this, survey);
-  choose_lookahead(*this, survey);
+  if (fetches_ahead()) choose_lookahead(*this, survey);
   place_variables(*this, survey);
   keep_in_output(*this, survey);
 }

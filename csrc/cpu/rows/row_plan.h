@@ -99,8 +99,8 @@ struct RowPlan {
   int64_t segment;   // This many blocks, a power of two, are what a thread then takes at a time.
 
   SmallVector<const RowTensor*, Lookahead::kMostStreams> fetched;  // A group ahead.
-  bool folds_from_memory;  // It only folds an input that no cache holds, where that lies.
-  int fetching_steps;      // So many of a group's steps share the fetches.
+  bool folds_from_memory = false;  // It only folds an input that no cache holds, where that lies.
+  int fetching_steps = 0;          // So many of a group's steps share the fetches.
 
   bool keeps;  // Later passes skip the steps that they repeat.
   // A map over rows runs on to a multiple of this, so that it computes no row by itself.

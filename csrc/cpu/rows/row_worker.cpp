@@ -147,7 +147,7 @@ void RowWorker::run_step(const Step& step) {
                                         conversion_scratch());
   } else if (is_shift(step)) {
     shift(step);
-  } else {
+  } else if (plan_.job.is_read(step.outputs[0])) {
     const RowTensor& tensor = plan_.outputs[step.outputs[0]];
     const View value = input(step.inputs[0]);
     const auto place = tensor.in_place(tensor.region_of(patch_), true);
@@ -175,7 +175,7 @@ void RowWorker::map(const Step& step) {
   }
 
   const Value* attributes = plan_.job.attributes.data();
-  const bool fetches = is_dense && is_over_elements_ && !lookahead_.is_done();
+  const bool fetches = is_over_elements_ && !lookahead_.is_done();
   if (is_dense && !fetches) {
     const int64_t padding = is_over_elements_ ? 1 : plan_.row_padding;
     const int64_t count = (patch_.size() + padding - 1) & -padding;
@@ -183,10 +183,10 @@ void RowWorker::map(const Step& step) {
   }
 
   // A call for each line, or else for each piece between two fetches.
-  const int64_t piece = fetches ? Lookahead::kElements : patch_.length();
-  for (int i = 0; fetches && i < step.input_count; ++i)
+  const int64_t piece = is_dense ? Lookahead::kElements : patch_.length();
+  for (int i = 0; is_dense && i < step.input_count; ++i)
     input_strides[i] = piece * itemsize_of(step.inputs[i]);
-  for (int i = 0; fetches && i < step.output_count; ++i)
+  for (int i = 0; is_dense && i < step.output_count; ++i)
     output_strides[i] = piece * itemsize_of(step.outputs[i]);
   for (int64_t left = patch_.size();;) {
     if (fetches) lookahead_.advance(piece);
@@ -314,9 +314,9 @@ View RowWorker::output(int variable) {
 View RowWorker::operand(int index) {
   const RowTensor& tensor = plan_.inputs[index];
   const auto region = tensor.region_of(patch_);
-  // A row that every group shares is copied once, to save a call for each line.
-  const bool is_shared = patch_.along && region && region->row_stride == 0;
-  if (const auto place = tensor.in_place(region, plan_.may_have_gaps && !is_shared)) return *place;
+  // A row that every group shares is copied once, where that saves a call for each line.
+  const bool is_copied = patch_.along && region && region->row_stride == 0 && !plan_.maps_by_lines;
+  if (const auto place = tensor.in_place(region, plan_.may_have_gaps && !is_copied)) return *place;
 
   const View tile = own_tile(index);
   if (plan_.placements[index].tile_step != 0) {

@@ -1,4 +1,5 @@
 // Sets up the parts of the module that are not ops.
+#include "cpu/fetching.h"
 #include "cpu/isa.h"
 #include "cpu/threads.h"
 #include "python/calls/binding.h"
@@ -45,6 +46,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.def("_runtime_info", runtime_info);
   module.def("_free_cached_memory", free_cached_memory);
   module.def("_select_isa", cpu::select_isa);
+  module.def("_swap_fetches_ahead", cpu::swap_fetches_ahead);
   module.def("_next_seed", next_seed);
   module.def("_seed_bits", [](py::handle seed) { return static_cast<int64_t>(bits_of(seed)); });
   module.def("_seed", [](py::handle seed) {
