@@ -4862,6 +4862,12 @@ ops:
       float32: &lapack_factors32 {absolute: 1e-5, relative: 1e-5, reason: if well conditioned}
       complex128: *lapack_factors64
       complex64: *lapack_factors32
+    aliases:
+      np.linalg.inv: |
+        (a)
+        # NumPy computes in double precision, whatever the dtype.
+        assert a.dtype.char in 'dD'
+        linalg.inv(a)
     parameters:
       x: Square matrices in the last two axes.
     returns: A tensor of the shape of `x`.
@@ -4909,6 +4915,11 @@ ops:
         x1=(np.resize(x1, (3, 3)) + 4 * np.eye(3)[::-1]).astype(x1.dtype),
         x2=np.resize(x2, (2, 3, 2))
     tolerance: *factors
+    aliases:
+      np.linalg.solve: |
+        (a, b)
+        assert np.promote_types(a.dtype, b.dtype).char in 'dD'
+        linalg.solve(a, b)
     parameters:
       x1: Square matrices in the last two axes.
       x2: The right-hand sides, as a vector or as the columns of matrices.
@@ -5101,6 +5112,13 @@ ops:
       - *square
       - x=(np.resize(x, (2, 3, 3)) + 5 * np.eye(3)).astype(x.dtype), upper=True
     tolerance: *factors
+    aliases:
+      np.linalg.cholesky: |
+        (a, /, *, upper=False)
+        assert a.dtype.char in 'dD'
+        # NumPy reads one triangle.
+        a = conj(a).mT if upper else a
+        linalg.cholesky(tril(a) + conj(tril(a, k=-1)).mT, upper=upper)
     parameters:
       x: Square matrices in the last two axes.
       upper: Whether to return the upper triangular factor.
@@ -6327,6 +6345,16 @@ ops:
     compose: |
       x = input if dtype is None else astype(input, dtype, copy=False)
       softmax(x, axis=() if x.ndim == 0 and -1 <= axis <= 0 else (axis,))
+    gradient:
+      input: |
+        axes = () if input.ndim == 0 else (axis,)
+        # A half's probabilities are too coarse, so those are computed again.
+        is_half = result.dtype == float16 or result.dtype == bfloat16
+        shares = (
+            softmax(primitives.widened(astype(input, result.dtype, copy=False)), axis=axes)
+            if is_half else result
+        )
+        primitives.softmax_slopes(shares, grad, axis=axes)
     reference: scipy.special.softmax(input, axis=axis)
     samples: &two_ways ["input=np.resize(input, (1, 4))", "input=np.resize(input, (3, 2)), axis=0"]
     tolerance:
@@ -6341,6 +6369,26 @@ ops:
 
       >>> nn.softmax(zeros((2, 1)), 0).tolist()
       [[0.5], [0.5]]
+
+  primitives.softmax_slopes:
+    group: normalization
+    signature: "(shares, weights, /, *, axis: Axes = -1)"
+    dtypes: [float32, float64]
+    formula: shares * (weights - sum(weights * shares))
+    domain: [0, 1]
+    scale: np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(weights))
+    tolerance: &norms
+      float64: {relative: 2e-14}
+      floats: {relative: 1e-5}
+    parameters:
+      shares: The result of `softmax`.
+      weights: Its cotangent.
+    returns: A tensor of the broadcast shape.
+    doc: |
+      Return the gradient of `softmax` from its result, with no second `exp`.
+
+      >>> primitives.softmax_slopes(asarray([0.5, 0.5]), asarray([1.0, 0.0]))
+      Tensor([ 0.25, -0.25], dtype=float64)
 
   nn.log_softmax:
     group: normalization
@@ -6387,9 +6435,7 @@ ops:
         weight=np.resize(weight, (2, 2)), bias=np.resize(bias, (2, 2))
       - input=np.resize(input, (1, 4)), normalized_shape=(4,), weight=None, bias=None, eps=0.5
     scale: &weight_size np.max(np.abs(1 if weight is None else weight))
-    tolerance: &norms
-      float64: {relative: 2e-14}
-      floats: {relative: 1e-5}
+    tolerance: *norms
     parameters:
       normalized_shape: The last lengths of `input`. Those axes make a row.
       weight: Factors for the result, of shape `normalized_shape`.

@@ -23,6 +23,11 @@ void copy_into(const Tensor& destination, const Tensor& source) {
     fail(Error::Kind::value, "cannot broadcast shape ", source.shape(), " to ",
          destination.shape());
   }
+  // Python ends `x[key] += y` with such a copy.
+  if (source.data() == destination.data() && source.dtype() == destination.dtype() &&
+      source.shape() == destination.shape() && source.strides() == destination.strides()) {
+    return;
+  }
   copy_elements(destination,
                 clobbers(destination, source) ? converted(source, source.dtype()) : source);
 }

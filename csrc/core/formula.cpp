@@ -204,7 +204,7 @@ const Tensor* sole_model(const FormulaCall& call, const KernelCall& arguments) {
       return nullptr;
     }
   }
-  return model && model->is_contiguous() ? model : nullptr;
+  return model && !is_broadcast(*model) && gives_row_major(*model) ? model : nullptr;
 }
 
 Tensor map_like(const Tensor& model, const KernelCall& arguments) {

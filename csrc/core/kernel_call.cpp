@@ -70,6 +70,18 @@ Value rounded_then_loaded(const Scalar& number, DType dtype, DType loaded) {
 
 }  // namespace
 
+const Kernel* plain_kernel(const OpDefinition& op, DType dtype) {
+  if (op.kernel_count == 0 || !op.dtypes.contains(dtype)) return nullptr;
+  const Kernel* kernel = kernel_for(op, dtype);
+  if (!kernel->map || kernel->refusal || kernel->choose || kernel->own_dtypes) return nullptr;
+  if (kernel->takes_positions || kernel->outputs[0].stores != kernel->outputs[0].result)
+    return nullptr;
+  for (const DType loaded : std::span(kernel->loads, kernel->input_count)) {
+    if (loaded != dtype) return nullptr;
+  }
+  return kernel;
+}
+
 KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call)
     : op_(op), inputs_(call.sources.size() + 1), attributes_(call.attributes.size() + 1) {
   const std::optional<DType> promoted = promoted_dtype(call);

@@ -10,6 +10,10 @@
 
 namespace opweave {
 
+// The op's kernel for operands of one dtype, if its `map` needs nothing else: no conversion,
+// attribute or check. Otherwise null.
+const Kernel* plain_kernel(const OpDefinition& op, DType dtype);
+
 class KernelCall {
  public:
   KernelCall(const OpDefinition& op, const FormulaCall& call);

@@ -53,7 +53,7 @@ Tensor::Tensor(Allocation memory, Shape shape, Strides strides, DType dtype, Dev
 
 Tensor Tensor::laid_out_like(const Tensor& model, DType dtype) {
   const auto row_major = [&] { return Tensor(model.shape(), dtype, model.device()); };
-  if (model.is_contiguous() || is_broadcast(model)) return row_major();
+  if (gives_row_major(model)) return row_major();
   return row_major().view(model.shape(), strides_like(model, dtype));
 }
 
@@ -75,8 +75,14 @@ bool is_broadcast(const Tensor& tensor) {
   return false;
 }
 
+bool gives_row_major(const Tensor& model) {
+  const auto is_wider = [](int64_t a, int64_t b) { return std::abs(a) > std::abs(b); };
+  return model.is_contiguous() || std::ranges::is_sorted(model.strides(), is_wider) ||
+         is_broadcast(model);
+}
+
 bool is_laid_out_like(const Tensor& tensor, const Tensor& model) {
-  if (model.is_contiguous() || is_broadcast(model)) return tensor.is_contiguous();
+  if (gives_row_major(model)) return tensor.is_contiguous();
   return tensor.strides() == strides_like(model, tensor.dtype());
 }
 

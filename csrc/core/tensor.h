@@ -64,6 +64,9 @@ class Tensor {
 // Whether some axis repeats one element. Such an axis has no place in the order in memory.
 bool is_broadcast(const Tensor& tensor);
 
+// Whether a tensor that is laid out like this one is row-major.
+bool gives_row_major(const Tensor& model);
+
 // Whether `tensor` has the strides that laid_out_like would give it.
 bool is_laid_out_like(const Tensor& tensor, const Tensor& model);
 

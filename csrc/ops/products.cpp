@@ -72,6 +72,8 @@ Tensor matmul(const Tensor& x1, const Tensor& x2, const Shape& shape) {
   Tensor product(shape, working, device);
   if (x1.ndim() > 1 && x2.ndim() > 1) {
     multiply_stacks(left, right, product);
+  } else if (shape.empty()) {
+    multiply_stacks(left, right, product.view({1, 1}, {0, 0}));
   } else {
     Shape matrices = x2.ndim() > 1 ? shape : checked::joined<Shape>(shape, 1);
     if (x1.ndim() == 1) matrices = checked::inserted(matrices, {-2}, {1});

@@ -2662,6 +2662,15 @@ extern const char nn_softmax[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char primitives_softmax_slopes[] =
+    "softmax_slopes(shares, weights, /, *, axis=-1, out=None)\n--\n\n"
+    "Return the gradient of `softmax` from its result, with no second `exp`.\n"
+    "\n"
+    ">>> primitives.softmax_slopes(asarray([0.5, 0.5]), asarray([1.0, 0.0]))\n"
+    "Tensor([ 0.25, -0.25], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
 extern const char nn_log_softmax[] =
     "log_softmax(input, axis=-1, *, dtype=None, out=None)\n--\n\n"
     "Apply `log_softmax` along one axis.\n"

@@ -40,46 +40,56 @@
 #include "bindings/primitives_ops.h"
 #include "python/tensor/operators.h"
 
+namespace opweave::definitions {
+extern const OpDefinition
+    add, subtract, multiply, divide, negative, positive, floor_divide, remainder, abs, equal,
+    not_equal, less, less_equal, greater, greater_equal, bitwise_and, bitwise_or, bitwise_xor,
+    bitwise_invert, bitwise_left_shift, bitwise_right_shift, pow, matmul;
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace opweave::python;
+  namespace definitions = opweave::definitions;
   const std::vector<PyType_Slot> operators = {
-      binary_slot<opweave::add>(Py_nb_add),
-      in_place_slot<opweave::add>(Py_nb_inplace_add),
-      binary_slot<opweave::subtract>(Py_nb_subtract),
-      in_place_slot<opweave::subtract>(Py_nb_inplace_subtract),
-      binary_slot<opweave::multiply>(Py_nb_multiply),
-      in_place_slot<opweave::multiply>(Py_nb_inplace_multiply),
-      binary_slot<opweave::divide>(Py_nb_true_divide),
-      in_place_slot<opweave::divide>(Py_nb_inplace_true_divide),
+      binary_slot<opweave::add, definitions::add>(Py_nb_add),
+      in_place_slot<opweave::add, definitions::add>(Py_nb_inplace_add),
+      binary_slot<opweave::subtract, definitions::subtract>(Py_nb_subtract),
+      in_place_slot<opweave::subtract, definitions::subtract>(Py_nb_inplace_subtract),
+      binary_slot<opweave::multiply, definitions::multiply>(Py_nb_multiply),
+      in_place_slot<opweave::multiply, definitions::multiply>(Py_nb_inplace_multiply),
+      binary_slot<opweave::divide, definitions::divide>(Py_nb_true_divide),
+      in_place_slot<opweave::divide, definitions::divide>(Py_nb_inplace_true_divide),
       unary_slot<opweave::negative>(Py_nb_negative),
       unary_slot<opweave::positive>(Py_nb_positive),
-      binary_slot<opweave::floor_divide>(Py_nb_floor_divide),
-      in_place_slot<opweave::floor_divide>(Py_nb_inplace_floor_divide),
-      binary_slot<opweave::remainder>(Py_nb_remainder),
-      in_place_slot<opweave::remainder>(Py_nb_inplace_remainder),
+      binary_slot<opweave::floor_divide, definitions::floor_divide>(Py_nb_floor_divide),
+      in_place_slot<opweave::floor_divide, definitions::floor_divide>(Py_nb_inplace_floor_divide),
+      binary_slot<opweave::remainder, definitions::remainder>(Py_nb_remainder),
+      in_place_slot<opweave::remainder, definitions::remainder>(Py_nb_inplace_remainder),
       unary_slot<opweave::abs>(Py_nb_absolute),
-      binary_slot<opweave::bitwise_and>(Py_nb_and),
-      in_place_slot<opweave::bitwise_and>(Py_nb_inplace_and),
-      binary_slot<opweave::bitwise_or>(Py_nb_or),
-      in_place_slot<opweave::bitwise_or>(Py_nb_inplace_or),
-      binary_slot<opweave::bitwise_xor>(Py_nb_xor),
-      in_place_slot<opweave::bitwise_xor>(Py_nb_inplace_xor),
+      binary_slot<opweave::bitwise_and, definitions::bitwise_and>(Py_nb_and),
+      in_place_slot<opweave::bitwise_and, definitions::bitwise_and>(Py_nb_inplace_and),
+      binary_slot<opweave::bitwise_or, definitions::bitwise_or>(Py_nb_or),
+      in_place_slot<opweave::bitwise_or, definitions::bitwise_or>(Py_nb_inplace_or),
+      binary_slot<opweave::bitwise_xor, definitions::bitwise_xor>(Py_nb_xor),
+      in_place_slot<opweave::bitwise_xor, definitions::bitwise_xor>(Py_nb_inplace_xor),
       unary_slot<opweave::bitwise_invert>(Py_nb_invert),
-      binary_slot<opweave::bitwise_left_shift>(Py_nb_lshift),
-      in_place_slot<opweave::bitwise_left_shift>(Py_nb_inplace_lshift),
-      binary_slot<opweave::bitwise_right_shift>(Py_nb_rshift),
-      in_place_slot<opweave::bitwise_right_shift>(Py_nb_inplace_rshift),
-      binary_slot<opweave::pow>(Py_nb_power),
-      in_place_slot<opweave::pow>(Py_nb_inplace_power),
-      binary_slot<with_out<opweave::matmul>>(Py_nb_matrix_multiply),
-      in_place_slot<with_out<opweave::matmul>>(Py_nb_inplace_matrix_multiply),
+      binary_slot<opweave::bitwise_left_shift, definitions::bitwise_left_shift>(Py_nb_lshift),
+      in_place_slot<opweave::bitwise_left_shift, definitions::bitwise_left_shift>(
+          Py_nb_inplace_lshift),
+      binary_slot<opweave::bitwise_right_shift, definitions::bitwise_right_shift>(Py_nb_rshift),
+      in_place_slot<opweave::bitwise_right_shift, definitions::bitwise_right_shift>(
+          Py_nb_inplace_rshift),
+      binary_slot<opweave::pow, definitions::pow>(Py_nb_power),
+      in_place_slot<opweave::pow, definitions::pow>(Py_nb_inplace_power),
+      binary_slot<with_out<opweave::matmul>, definitions::matmul>(Py_nb_matrix_multiply),
+      in_place_slot<with_out<opweave::matmul>, definitions::matmul>(Py_nb_inplace_matrix_multiply),
       comparison_slot({
-          {Py_EQ, opweave::equal},
-          {Py_NE, opweave::not_equal},
-          {Py_LT, opweave::less},
-          {Py_LE, opweave::less_equal},
-          {Py_GT, opweave::greater},
-          {Py_GE, opweave::greater_equal},
+          {Py_EQ, {opweave::equal, &definitions::equal}},
+          {Py_NE, {opweave::not_equal, &definitions::not_equal}},
+          {Py_LT, {opweave::less, &definitions::less}},
+          {Py_LE, {opweave::less_equal, &definitions::less_equal}},
+          {Py_GT, {opweave::greater, &definitions::greater}},
+          {Py_GE, {opweave::greater_equal, &definitions::greater_equal}},
       }),
   };
   bind_runtime(module, operators);

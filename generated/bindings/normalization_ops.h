@@ -14,6 +14,7 @@ extern const char logsumexp[];
 extern const char rms_norm[];
 extern const char layer_norm[];
 extern const char nn_softmax[];
+extern const char primitives_softmax_slopes[];
 extern const char nn_log_softmax[];
 extern const char nn_layer_norm[];
 extern const char nn_rms_norm[];
@@ -132,6 +133,23 @@ struct nn_softmax {
     const python::Argument<std::optional<DType>> dtype(arguments, 2, std::nullopt);
     const python::Out out(arguments, 3);
     return out.or_wrap(opweave::nn_softmax(*input, *axis, *dtype, *out));
+  }
+};
+
+struct primitives_softmax_slopes {
+  static constexpr const char* kName = "primitives.softmax_slopes";
+  static constexpr const char* kParameters[] = {"shares", "weights", "axis", "out"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_softmax_slopes;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> shares(arguments, 0);
+    const python::Argument<Operand> weights(arguments, 1);
+    const python::Argument<Axes> axis(arguments, 2, -1);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::primitives_softmax_slopes(*shares, *weights, *axis, *out));
   }
 };
 
@@ -403,6 +421,7 @@ void bind_normalization_ops(pybind11::module_& module) {
   python::define_op<bindings::rms_norm>(module);
   python::define_op<bindings::layer_norm>(module);
   python::define_op<bindings::nn_softmax>(module);
+  python::define_op<bindings::primitives_softmax_slopes>(module);
   python::define_op<bindings::nn_log_softmax>(module);
   python::define_op<bindings::nn_layer_norm>(module);
   python::define_op<bindings::nn_rms_norm>(module);

@@ -17,7 +17,7 @@ OPWEAVE_DECLARE_KERNELS(lerp)
 
 namespace definitions {
 
-const OpDefinition add{
+extern const OpDefinition add{
     .name = "add",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -28,7 +28,7 @@ const OpDefinition add{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
-const OpDefinition subtract{
+extern const OpDefinition subtract{
     .name = "subtract",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
@@ -39,7 +39,7 @@ const OpDefinition subtract{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
-const OpDefinition multiply{
+extern const OpDefinition multiply{
     .name = "multiply",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -50,7 +50,7 @@ const OpDefinition multiply{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
-const OpDefinition divide{
+extern const OpDefinition divide{
     .name = "divide",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -61,7 +61,7 @@ const OpDefinition divide{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
-const OpDefinition negative{
+extern const OpDefinition negative{
     .name = "negative",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
@@ -72,7 +72,7 @@ const OpDefinition negative{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
-const OpDefinition positive{
+extern const OpDefinition positive{
     .name = "positive",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,

@@ -14,7 +14,7 @@ OPWEAVE_DECLARE_KERNELS(bitwise_right_shift)
 
 namespace definitions {
 
-const OpDefinition bitwise_and{
+extern const OpDefinition bitwise_and{
     .name = "bitwise_and",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -24,7 +24,7 @@ const OpDefinition bitwise_and{
     .cuda_source = "cuda/bitwise.cu",
 };
 
-const OpDefinition bitwise_or{
+extern const OpDefinition bitwise_or{
     .name = "bitwise_or",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -34,7 +34,7 @@ const OpDefinition bitwise_or{
     .cuda_source = "cuda/bitwise.cu",
 };
 
-const OpDefinition bitwise_xor{
+extern const OpDefinition bitwise_xor{
     .name = "bitwise_xor",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -44,7 +44,7 @@ const OpDefinition bitwise_xor{
     .cuda_source = "cuda/bitwise.cu",
 };
 
-const OpDefinition bitwise_invert{
+extern const OpDefinition bitwise_invert{
     .name = "bitwise_invert",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -54,7 +54,7 @@ const OpDefinition bitwise_invert{
     .cuda_source = "cuda/bitwise.cu",
 };
 
-const OpDefinition bitwise_left_shift{
+extern const OpDefinition bitwise_left_shift{
     .name = "bitwise_left_shift",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
@@ -64,7 +64,7 @@ const OpDefinition bitwise_left_shift{
     .cuda_source = "cuda/bitwise.cu",
 };
 
-const OpDefinition bitwise_right_shift{
+extern const OpDefinition bitwise_right_shift{
     .name = "bitwise_right_shift",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,

@@ -15,7 +15,7 @@ OPWEAVE_DECLARE_KERNELS(isclose)
 
 namespace definitions {
 
-const OpDefinition equal{
+extern const OpDefinition equal{
     .name = "equal",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -27,7 +27,7 @@ const OpDefinition equal{
     .is_exact = true,
 };
 
-const OpDefinition not_equal{
+extern const OpDefinition not_equal{
     .name = "not_equal",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -39,7 +39,7 @@ const OpDefinition not_equal{
     .is_exact = true,
 };
 
-const OpDefinition less{
+extern const OpDefinition less{
     .name = "less",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -51,7 +51,7 @@ const OpDefinition less{
     .is_exact = true,
 };
 
-const OpDefinition less_equal{
+extern const OpDefinition less_equal{
     .name = "less_equal",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -63,7 +63,7 @@ const OpDefinition less_equal{
     .is_exact = true,
 };
 
-const OpDefinition greater{
+extern const OpDefinition greater{
     .name = "greater",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
@@ -75,7 +75,7 @@ const OpDefinition greater{
     .is_exact = true,
 };
 
-const OpDefinition greater_equal{
+extern const OpDefinition greater_equal{
     .name = "greater_equal",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,

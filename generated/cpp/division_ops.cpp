@@ -10,7 +10,7 @@ OPWEAVE_DECLARE_KERNELS(remainder)
 
 namespace definitions {
 
-const OpDefinition floor_divide{
+extern const OpDefinition floor_divide{
     .name = "floor_divide",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
@@ -21,7 +21,7 @@ const OpDefinition floor_divide{
     .cuda_source = "cuda/division.cu",
 };
 
-const OpDefinition remainder{
+extern const OpDefinition remainder{
     .name = "remainder",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,

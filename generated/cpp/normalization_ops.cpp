@@ -11,6 +11,7 @@ OPWEAVE_DECLARE_KERNELS(log_softmax)
 OPWEAVE_DECLARE_KERNELS(logsumexp)
 OPWEAVE_DECLARE_KERNELS(rms_norm)
 OPWEAVE_DECLARE_KERNELS(layer_norm)
+OPWEAVE_DECLARE_KERNELS(primitives_softmax_slopes)
 OPWEAVE_DECLARE_KERNELS(primitives_standardized)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
 OPWEAVE_DECLARE_KERNELS(primitives_moments)
@@ -63,6 +64,14 @@ const OpDefinition layer_norm{
 const OpDefinition nn_softmax{
     .name = "nn.softmax",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
+const OpDefinition primitives_softmax_slopes{
+    .name = "primitives.softmax_slopes",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_softmax_slopes),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
 };
 
 const OpDefinition nn_log_softmax{
@@ -196,6 +205,12 @@ Tensor nn_softmax(
       x,
       ((checked::length(x.shape()) == 0) && ((-1 <= axis) && (axis <= 0))) ? Shape{} : Shape{axis},
       out);
+}
+
+Tensor primitives_softmax_slopes(
+    const Operand& shares, const Operand& weights, const Axes& axis, const Tensor* out) {
+  return run_formula(definitions::primitives_softmax_slopes, {
+      .sources = {shares, weights}, .axes = axis, .outs = &out});
 }
 
 Tensor nn_log_softmax(

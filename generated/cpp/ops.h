@@ -863,6 +863,11 @@ Tensor nn_softmax(
     const Operand& input, int64_t axis = -1, std::optional<DType> dtype = std::nullopt,
     const Tensor* out = nullptr);
 
+// Return the gradient of `softmax` from its result, with no second `exp`.
+Tensor primitives_softmax_slopes(
+    const Operand& shares, const Operand& weights, const Axes& axis = -1,
+    const Tensor* out = nullptr);
+
 // Apply `log_softmax` along one axis.
 Tensor nn_log_softmax(
     const Operand& input, int64_t axis = -1, std::optional<DType> dtype = std::nullopt,

@@ -13,7 +13,7 @@ OPWEAVE_DECLARE_KERNELS(hypot)
 
 namespace definitions {
 
-const OpDefinition pow{
+extern const OpDefinition pow{
     .name = "pow",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,

@@ -10,7 +10,7 @@ namespace opweave {
 
 namespace definitions {
 
-const OpDefinition matmul{
+extern const OpDefinition matmul{
     .name = "matmul",
     .dtypes = {
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,

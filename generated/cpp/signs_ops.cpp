@@ -15,7 +15,7 @@ OPWEAVE_DECLARE_KERNELS(conj)
 
 namespace definitions {
 
-const OpDefinition abs{
+extern const OpDefinition abs{
     .name = "abs",
     .dtypes = {
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,

@@ -937,6 +937,40 @@ struct layer_norm_Form2 {
   };
 };
 
+// shares * (weights - sum(weights * shares))
+template <class T>
+struct primitives_softmax_slopes {
+  struct Step1 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T weights, T shares) const { return math::multiply(weights, shares); }
+  };
+
+  struct Step2 {
+    using Signature = T(T, T, T);
+    static constexpr int kUniformInputs[] = {2};
+
+    OPWEAVE_INLINE T map(T shares, T weights, T row_sum) const {
+      return math::multiply(shares, math::subtract(weights, row_sum));
+    }
+  };
+
+  enum { shares, weights, product, row_sum, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>,
+      cpu::per_element<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, T>(cpu::in<weights, shares>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<shares, weights, row_sum>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 // layer_norm(x, eps=eps) * gain + shift
 // For float16, bfloat16, float32.
 struct primitives_standardized_Form1 {
@@ -2457,6 +2491,13 @@ extern constinit const Kernel layer_norm[] = {
         "layer_norm_float32", DType::float32),
     cpu::row_kernel<programs::layer_norm_Form2, DType::float64>(
         "layer_norm_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_softmax_slopes[] = {
+    cpu::row_kernel<programs::primitives_softmax_slopes<float>, DType::float32>(
+        "primitives_softmax_slopes_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_softmax_slopes<double>, DType::float64>(
+        "primitives_softmax_slopes_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_standardized[] = {

@@ -1723,6 +1723,57 @@ struct layer_norm_Gradient_Form3 {
   };
 };
 
+// The gradient of primitives.softmax_slopes.
+template <class T>
+struct primitives_softmax_slopes_Gradient_ {
+  struct Step1 {
+    using Signature = Tuple<T, T>(T, T, T);
+
+    OPWEAVE_INLINE Tuple<T, T> map(T weights, T shares, T grad) const {
+      return {math::multiply(weights, shares), math::multiply(grad, shares)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T row_sum2) const { return math::negative(row_sum2); }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<T, T>(T, T, T, T, T);
+    static constexpr int kUniformInputs[] = {2, 3};
+
+    OPWEAVE_INLINE Tuple<T, T> map(T grad, T weights, T row_sum, T negated, T shares) const {
+      T sum = math::add(
+          math::multiply(grad, math::subtract(weights, row_sum)), math::multiply(negated, weights));
+      T sum2 = math::add(math::multiply(grad, shares), math::multiply(negated, shares));
+      return {sum, sum2};
+    }
+  };
+
+  enum { shares, weights, grad, product, product2, row_sum, row_sum2, negated, result, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
+      cpu::per_element<T>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<weights, shares, grad>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum2>, cpu::out<negated>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<grad, weights, row_sum, negated, shares>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+  };
+};
+
 // The gradient of primitives.standardized.
 // For float16, bfloat16.
 struct primitives_standardized_Gradient_Form1 {
@@ -4456,6 +4507,15 @@ extern constinit const Kernel layer_norm_Gradient_[] = {
     cpu::row_kernel<programs::layer_norm_Gradient_Form3,
         DType::float64, DType::float64, DType::float64>(
         "layer_norm_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_softmax_slopes_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_<float>,
+        DType::float32, DType::float32>(
+        "primitives_softmax_slopes_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_<double>,
+        DType::float64, DType::float64>(
+        "primitives_softmax_slopes_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_standardized_Gradient_[] = {

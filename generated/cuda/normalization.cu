@@ -807,6 +807,41 @@ struct layer_norm_Form2 {
   }
 };
 
+// shares * (weights - sum(weights * shares))
+template <class T>
+struct primitives_softmax_slopes {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto weights = tile.template load<1>();
+      const auto shares = tile.template load<0>();
+      cuda::PerElement<T, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(weights[i], shares[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto shares = tile.template load<0>();
+      const auto weights = tile.template load<1>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::multiply(shares[i], math::subtract(weights[i], row_sum[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 // layer_norm(x, eps=eps) * gain + shift
 // For float16, bfloat16, float32.
 struct primitives_standardized_Form1 {
@@ -2130,6 +2165,9 @@ using layer_norm_float16 = formulas::layer_norm_Form1;
 using layer_norm_bfloat16 = formulas::layer_norm_Form1;
 using layer_norm_float32 = formulas::layer_norm_Form1;
 using layer_norm_float64 = formulas::layer_norm_Form2;
+
+using primitives_softmax_slopes_float32 = formulas::primitives_softmax_slopes<float>;
+using primitives_softmax_slopes_float64 = formulas::primitives_softmax_slopes<double>;
 
 using primitives_standardized_float16 = formulas::primitives_standardized_Form1;
 using primitives_standardized_bfloat16 = formulas::primitives_standardized_Form1;

@@ -1591,6 +1591,61 @@ struct layer_norm_Gradient_Form3 {
   }
 };
 
+// The gradient of primitives.softmax_slopes.
+template <class T>
+struct primitives_softmax_slopes_Gradient_ {
+  using Signature = Tuple<T, T>(T, T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto weights = tile.template load<1>();
+      const auto shares = tile.template load<0>();
+      const auto grad = tile.template load<2>();
+      cuda::PerElement<T, Rows> product;
+      cuda::PerElement<T, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(weights[i], shares[i]);
+        product2[i] = math::multiply(grad[i], shares[i]);
+      }
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<T, Rows> negated;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      negated[i] = math::negative(row_sum2[i]);
+    }
+    const auto row_sum = sum_fold.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<2>();
+      const auto weights = tile.template load<1>();
+      const auto shares = tile.template load<0>();
+      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<T, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T sum = math::add(
+            math::multiply(grad[i], math::subtract(weights[i], row_sum[i])),
+            math::multiply(negated[i], weights[i]));
+        T sum2 = math::add(
+            math::multiply(grad[i], shares[i]), math::multiply(negated[i], shares[i]));
+        result[i] = sum;
+        result2[i] = sum2;
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
 // The gradient of primitives.standardized.
 // For float16, bfloat16.
 struct primitives_standardized_Gradient_Form1 {
@@ -4254,6 +4309,9 @@ using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
+
+using primitives_softmax_slopes_Gradient_float32 = formulas::primitives_softmax_slopes_Gradient_<float>;
+using primitives_softmax_slopes_Gradient_float64 = formulas::primitives_softmax_slopes_Gradient_<double>;
 
 using primitives_standardized_Gradient_float16 = formulas::primitives_standardized_Gradient_Form1;
 using primitives_standardized_Gradient_bfloat16 = formulas::primitives_standardized_Gradient_Form1;

@@ -14,6 +14,7 @@ from opweave._core import (
     ones, permute_dims, positive, prod, real, repeat, reshape, roll, round, searchsorted, sort,
     sqrt, squeeze, stack, std, sum, take, take_along_axis, tensordot, tile, tril, triu, unique_all,
     unique_counts, unique_inverse, unique_values, unstack, var, where, zeros)
+from opweave._namespaced import (linalg)
 
 
 def _np_full(shape, fill_value, dtype=None, order='C', *, device=None):
@@ -536,6 +537,25 @@ def _np_logaddexp_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     return logsumexp(a, axis=axis, out=out, keepdims=keepdims)
 
 
+def _np_linalg_inv(a):
+    if a.dtype.char not in 'dD':
+        raise TypeError("np.linalg.inv needs a.dtype.char in 'dD'")
+    return linalg.inv(a)
+
+
+def _np_linalg_solve(a, b):
+    if np.promote_types(a.dtype, b.dtype).char not in 'dD':
+        raise TypeError("np.linalg.solve needs np.promote_types(a.dtype, b.dtype).char in 'dD'")
+    return linalg.solve(a, b)
+
+
+def _np_linalg_cholesky(a, /, *, upper=False):
+    if a.dtype.char not in 'dD':
+        raise TypeError("np.linalg.cholesky needs a.dtype.char in 'dD'")
+    a = conj(a).mT if upper else a
+    return linalg.cholesky(tril(a) + conj(tril(a, k=-1)).mT, upper=upper)
+
+
 FUNCTIONS: dict[object, Any] = {
     np.full: _np_full,
     np.zeros: _np_zeros,
@@ -634,6 +654,9 @@ FUNCTIONS: dict[object, Any] = {
     np.dot: _np_dot,
     np.outer: _np_outer,
     np.logaddexp.reduce: _np_logaddexp_reduce,
+    np.linalg.inv: _np_linalg_inv,
+    np.linalg.solve: _np_linalg_solve,
+    np.linalg.cholesky: _np_linalg_cholesky,
 }
 
 # By the name of each operator's method, that of its op.

@@ -3406,6 +3406,26 @@ def _compose_nn_softmax(_calls, input, axis, dtype):
             else (axis,)))
 
 
+def _rule1_of_nn_softmax(_calls, input, axis, dtype, result, grad):
+    _checked = _calls.checks_of("nn.softmax")
+    axis = _checked.integer("axis", axis)
+    axes = (() if (_checked.length(_calls.shape(input)) == 0) else (axis,))
+    is_half = (
+        _checked.same_dtype(_calls.dtype(result), "float16")
+        or _checked.same_dtype(_calls.dtype(result), "bfloat16"))
+    shares = (
+        _calls.call(
+            _ops["softmax"],
+            _calls.call(
+                _ops["primitives.widened"],
+                _calls.beside(
+                    _calls.call(_ops["astype"], input, _calls.dtype(result), copy=False), input)),
+            axis=axes)
+        if is_half else result)
+    return _calls.beside(
+        _calls.call(_ops["primitives.softmax_slopes"], shares, grad, axis=axes), input)
+
+
 def _compose_nn_log_softmax(_calls, input, axis, dtype):
     _checked = _calls.checks_of("nn.log_softmax")
     axis = _checked.integer("axis", axis)
@@ -6001,7 +6021,12 @@ _abi.define(_ops["nn.glu"], composition=_compose_nn_glu)
 _abi.define(
     _ops["primitives.gated"], kernels=[_ops["primitives.gated_Gradient"]], cotangents=[0],
     outputs={"x": 0}, ranks={"x": (1, True)})
-_abi.define(_ops["nn.softmax"], composition=_compose_nn_softmax, autocast="float32")
+_abi.define(
+    _ops["nn.softmax"], composition=_compose_nn_softmax, rules={"input": _rule1_of_nn_softmax},
+    results_read=[0], autocast="float32")
+_abi.define(
+    _ops["primitives.softmax_slopes"], kernels=[_ops["primitives.softmax_slopes_Gradient"]],
+    cotangents=[0], outputs={"shares": 0, "weights": 1})
 _abi.define(_ops["nn.log_softmax"], composition=_compose_nn_log_softmax, autocast="float32")
 _abi.define(_ops["nn.layer_norm"], composition=_compose_nn_layer_norm, autocast="float32")
 _abi.define(_ops["nn.rms_norm"], composition=_compose_nn_rms_norm, autocast="float32")

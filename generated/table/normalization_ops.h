@@ -18,6 +18,8 @@ OPWEAVE_DECLARE_KERNELS(rms_norm)
 OPWEAVE_DECLARE_KERNELS(rms_norm_Gradient_)
 OPWEAVE_DECLARE_KERNELS(layer_norm)
 OPWEAVE_DECLARE_KERNELS(layer_norm_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_softmax_slopes)
+OPWEAVE_DECLARE_KERNELS(primitives_softmax_slopes_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_standardized)
 OPWEAVE_DECLARE_KERNELS(primitives_standardized_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
@@ -235,6 +237,45 @@ constexpr Op kOp_nn_softmax{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_primitives_softmax_slopes[] = {
+    {"shares", Type::operand}, {"weights", Type::operand}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_softmax_slopes[] = OPWEAVE_KERNEL_TABLES(
+    primitives_softmax_slopes);
+constexpr Op kOp_primitives_softmax_slopes{
+    .name = "primitives.softmax_slopes",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_softmax_slopes,
+    .parameter_count = 3,
+    .positional_only_count = 2,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_softmax_slopes,
+    .isa_count = std::size(kKernelsOf_primitives_softmax_slopes),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_softmax_slopes_Gradient[] = {
+    {"shares", Type::operand}, {"weights", Type::operand}, {"axis", Type::axes, "-1"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_softmax_slopes_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_softmax_slopes_Gradient_);
+constexpr Op kOp_primitives_softmax_slopes_Gradient{
+    .name = "primitives.softmax_slopes_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_softmax_slopes_Gradient,
+    .parameter_count = 4,
+    .positional_only_count = 0,
+    .positional_count = 4,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_softmax_slopes_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_softmax_slopes_Gradient),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_nn_log_softmax[] = {

@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 448> kOps = {
+  static constexpr std::array<Op, 450> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -383,6 +383,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_gated,
       records::kOp_primitives_gated_Gradient,
       records::kOp_nn_softmax,
+      records::kOp_primitives_softmax_slopes,
+      records::kOp_primitives_softmax_slopes_Gradient,
       records::kOp_nn_log_softmax,
       records::kOp_nn_layer_norm,
       records::kOp_nn_rms_norm,

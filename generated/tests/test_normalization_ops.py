@@ -170,6 +170,34 @@ def test_nn_softmax_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.softmax_slopes"].dtypes)
+def test_primitives_softmax_slopes_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.softmax_slopes"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_softmax_slopes_refuses(dtype):
+    checks.refuses(OPS["primitives.softmax_slopes"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_softmax_slopes_gradient(target):
+    checks.gradient_is_right(OPS["primitives.softmax_slopes"], target)
+
+
+def test_primitives_softmax_slopes_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.softmax_slopes"], "cpu")
+
+
+def test_primitives_softmax_slopes_is_documented():
+    checks.has_signature(
+        OPS["primitives.softmax_slopes"], "(shares, weights, /, *, axis=-1, out=None)")
+    checks.examples_run(OPS["primitives.softmax_slopes"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["nn.log_softmax"].dtypes)
 def test_nn_log_softmax_matches_reference(dtype, target):
     checks.matches_reference(OPS["nn.log_softmax"], dtype, target)

@@ -47,8 +47,6 @@ def _rounded(tensor: Tensor, ndigits: int | None = None, /) -> Any:
 _MEMBERS = {
     "__array_namespace__": _namespace,
     "__array__": _numpy.to_array,
-    "__array_ufunc__": _numpy.apply_ufunc,
-    "__array_function__": _numpy.apply_function,
     "__repr__": _printing.represent,
     "__str__": _printing.to_text,
     "__format__": _printing.format_tensor,

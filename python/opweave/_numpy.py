@@ -1,6 +1,7 @@
 """The methods through which NumPy sees a Tensor.
 
 A call that an op can answer gives a Tensor. NumPy answers any other, on views of the tensors.
+The usual calls do not come this far: see csrc/python/tensor/numpy_calls.h.
 """
 
 from collections import deque
@@ -22,10 +23,9 @@ OPS: dict[object, Callable[..., Any]] = {
 
 # How an op refuses a call, or an alias a list in place of a tensor. NumPy may take more, and
 # otherwise raises what its users expect.
-_REFUSALS = (TypeError, ValueError, IndexError, OverflowError, AttributeError)
+REFUSALS = (TypeError, ValueError, IndexError, OverflowError, AttributeError)
 _CONTAINERS = (tuple, list, deque)
-_OUR_ARRAYS = frozenset((Tensor, np.ndarray))
-_PLAIN_TYPES = _OUR_ARRAYS | {float, int, np.float64, np.float32, np.int64}
+OUR_ARRAYS = frozenset((Tensor, np.ndarray))
 _ANY_ARRAY = np.empty(0)
 
 
@@ -47,22 +47,18 @@ def to_list(self: Tensor) -> Any:
 
 
 def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if method == "__call__" and not kwargs and _PLAIN_TYPES.issuperset(map(type, inputs)):
-        try:  # The usual call, which the inner loops of a program make on a few elements.
-            return OPS[ufunc](*inputs)
-        except (KeyError, *_REFUSALS):
-            pass
     outs = kwargs.get("out", ())
     op = OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
-    if method == "outer" and ufunc in OPS and _OUR_ARRAYS.issuperset(map(type, inputs)):
+    if method == "outer" and ufunc in OPS and OUR_ARRAYS.issuperset(map(type, inputs)):
         op = partial(_outer, OPS[ufunc])
     if op and all(map(_is_operand, inputs)):
         try:
-            keywords = kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs
+            keywords = kwargs | {"out": _as_out(outs[0])} if len(outs) == 1 else kwargs
             if method == "__call__" and "dtype" in keywords:
                 return _in_dtype(op, inputs, **keywords)
-            return op(*inputs, **keywords)
-        except _REFUSALS:
+            result = op(*inputs, **keywords)
+            return outs[0] if len(outs) == 1 else result
+        except REFUSALS:
             if _is_on_device((*inputs, *outs)):
                 raise
     if _is_on_device((*inputs, *kwargs.values())):
@@ -81,11 +77,11 @@ def apply_function(
     args: tuple[Any, ...],
     kwargs: Mapping[str, Any],
 ) -> Any:
-    is_ours = _OUR_ARRAYS.issuperset(types)
+    is_ours = OUR_ARRAYS.issuperset(types)
     if is_ours and (op := OPS.get(func)):
         try:
             result = op(*args, **kwargs)
-        except _REFUSALS:
+        except REFUSALS:
             if _is_on_device((*args, *kwargs.values())):
                 raise
         else:
@@ -103,6 +99,11 @@ def apply_function(
     else:
         result = func(*_viewed(args), **_viewed_keywords(kwargs))
     return kwargs["out"] if isinstance(kwargs.get("out"), Tensor) else result
+
+
+def _as_out(out: Any) -> Any:
+    """An op writes only to a tensor, and `array += tensor` would wait for its refusal."""
+    return _core.asarray(out, copy=False) if type(out) is np.ndarray else out
 
 
 def _outer(op: Callable[..., Tensor], first: Any, second: Any, **keywords: Any) -> Tensor:

@@ -89,6 +89,7 @@ def test_numpy_reads_only_the_shape_and_dtype_of_a_tensor_on_a_device():
     [
         "np.median(x, axis=1)",
         "np.linalg.svd(m)",
+        "np.linalg.inv(m[:, :3])",
         "np.fft.fft(v)",
         "np.einsum('ij,j', m, v)",
         "np.block([[m, m], [m, m]])",
@@ -122,6 +123,21 @@ def test_a_bad_call_raises_what_numpy_raises():
         np.reshape(A([1, 2]), 3)
     with pytest.raises(ValueError, match="All-NaN"):
         np.nanargmax(A([np.nan]))
+    for function in np.linalg.inv, np.linalg.cholesky:
+        with pytest.raises(np.linalg.LinAlgError):
+            function(ow.zeros((2, 2)))
+
+
+def test_an_array_that_is_given_as_out_is_written_and_returned():
+    array = total = np.array([1.0, 2.0])
+    total += A([3, 4])
+    assert total is array
+    assert np.add.reduce(A([[1.0, 2.0], [5.0, 6.0]]), out=array[::-1]).tolist() == [6, 8]
+    assert array.tolist() == [8, 6]
+    swapped = array.astype(">f8")
+    assert np.multiply(A([1.0, 2.0]), 2, out=swapped).tolist() == [2, 4]
+    with pytest.raises(TypeError, match="Cannot cast"):
+        np.add(A([1.5]), 1, out=np.zeros(1, int))
 
 
 def test_a_method_refuses_what_its_op_cannot_do():

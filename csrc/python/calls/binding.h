@@ -131,6 +131,13 @@ Tensor with_out(const Operand& x, const Operand& y, const Tensor* out) {
   return deliver(op(x, y), out);
 }
 
+using FastCall = PyObject*(PyObject* self, PyObject* const* given, Py_ssize_t, PyObject* keywords);
+
+inline PyMethodDef fast_method(const char* name, FastCall* call, const char* doc) {
+  const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call));
+  return {name, function, METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
 // Takes any namespace off the method's name.
 void export_function(py::module_& module, PyMethodDef& method);
 
@@ -175,8 +182,7 @@ PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject*
 
 template <class Op>
 void define_op(py::module_& module) {
-  const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_op<Op>));
-  static PyMethodDef method{Op::kName, function, METH_FASTCALL | METH_KEYWORDS, Op::kDoc};
+  static PyMethodDef method = fast_method(Op::kName, call_op<Op>, Op::kDoc);
   export_function(module, method);
   if constexpr (requires { Op::kResult; }) {
     result_class<Op> = define_named_tuple(module, Op::kResult, Op::kFields);

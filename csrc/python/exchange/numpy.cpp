@@ -120,6 +120,10 @@ py::object to_numpy(py::handle object) {
 }
 
 Scalar from_numpy_scalar(py::handle scalar) {
+  const py::handle type = py::type::handle_of(scalar);
+  const std::optional<DType> dtype = find_dtype([&](int i) { return type.is(scalar_types[i]); });
+  // NumPy's own scalars have their value after the header, as numpy/arrayscalars.h declares.
+  if (dtype && dtype != DType::bfloat16) return Scalar::load(*dtype, scalar.ptr() + 1);
   const py::array array = py::reinterpret_borrow<py::object>(scalar);
   return Scalar::load(dtype_from(array.dtype()), array.data());
 }

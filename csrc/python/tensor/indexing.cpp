@@ -1,6 +1,5 @@
 #include "python/tensor/indexing.h"
 
-#include <cstring>
 #include <span>
 
 #include "core/copy.h"
@@ -197,49 +196,11 @@ Tensor read_value(const Tensor& target, py::handle value) {
   return static_cast<const Tensor&>(source);
 }
 
-// The host memory that a plain integer for each axis names, as in the inner loops of Python. Null
-// for any other key, or one out of range.
-char* element_at(const Tensor& tensor, py::handle key) {
-  PyObject* const object = key.ptr();
-  const bool is_tuple = PyTuple_CheckExact(object);
-  PyObject* const* items = is_tuple ? PySequence_Fast_ITEMS(object) : &object;
-  if ((is_tuple ? PyTuple_GET_SIZE(object) : 1) != tensor.ndim()) return nullptr;
-  if (tensor.size() == 0 || tensor.device().is_cuda()) return nullptr;
-  int64_t offset = 0;
-  for (int axis = 0, is_huge = 0; axis < tensor.ndim(); ++axis) {
-    if (!PyLong_CheckExact(items[axis])) return nullptr;
-    const int64_t index = PyLong_AsLongLongAndOverflow(items[axis], &is_huge);
-    const int64_t length = tensor.shape()[axis];
-    if (is_huge || index < -length || index >= length) return nullptr;
-    offset += (index < 0 ? index + length : index) * tensor.strides()[axis];
-  }
-  return tensor.data() + offset;
-}
-
-// Returns false unless the value needs no conversion.
-bool write_element(char* element, DType dtype, py::handle value) {
-  if (const Tensor* source = value ? as_tensor(value) : nullptr) {
-    const bool suits = source->ndim() == 0 && source->dtype() == dtype && dtype != DType::bool_ &&
-                       !source->device().is_cuda();
-    if (suits) std::memmove(element, source->data(), itemsize(dtype));
-    return suits;
-  }
-  if (!value || dtype != DType::float64 || !PyFloat_CheckExact(value.ptr())) return false;
-  const double number = PyFloat_AS_DOUBLE(value.ptr());
-  std::memcpy(element, &number, sizeof number);
-  return true;
-}
-
 }  // namespace
 
 Tensor indexed(const Tensor& tensor, py::handle key) {
-  // An element is a copy, as in NumPy. With a view, `a[0], a[1] = a[1], a[0]` would lose a value.
-  if (const char* element = element_at(tensor, key)) {
-    Tensor copy(Shape(), tensor.dtype());
-    std::memcpy(copy.data(), element, itemsize(tensor.dtype()));
-    return copy;
-  }
   const Subscript subscript(tensor, key);
+  // An element is a copy, as in NumPy. With a view, `a[0], a[1] = a[1], a[0]` would lose a value.
   if (!subscript.has_arrays())
     return subscript.is_element() ? contiguous_copy(subscript.view()) : subscript.view();
   if (const Tensor* mask = subscript.whole_mask()) return compress(subscript.view(), *mask);
@@ -247,8 +208,6 @@ Tensor indexed(const Tensor& tensor, py::handle key) {
 }
 
 void assign(const Tensor& tensor, py::handle key, py::handle value) {
-  char* const element = tensor.is_writable() ? element_at(tensor, key) : nullptr;
-  if (element && write_element(element, tensor.dtype(), value)) return;
   const Tensor values = read_value(tensor, value);
   const Subscript subscript(tensor, key);
   const Tensor target = subscript.view();

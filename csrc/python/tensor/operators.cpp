@@ -5,7 +5,7 @@
 namespace opweave::python {
 namespace {
 
-BinaryOp* comparisons[Py_GE + 1];
+BinaryOp comparisons[Py_GE + 1];
 
 [[noreturn]] void refuse_operand(PyObject* object) {
   refuse_type("the operand", kExpected<Operand>, object);
@@ -23,11 +23,12 @@ bool is_count(PyObject* object) {
   return tensor && tensor->ndim() == 0 && kind_of(tensor->dtype()) == Kind::integer;
 }
 
-PyObject* apply_to_operands(BinaryOp* op, PyObject* left, PyObject* right) {
+PyObject* apply_to_operands(BinaryOp op, PyObject* left, PyObject* right) {
   return guarded(nullptr, [&] {
+    if (PyObject* element = apply_to_elements(*op.definition, left, right, false)) return element;
     py::detail::make_caster<Operand> x, y;
     if (!x.load(left, false) || !y.load(right, false)) return Py_NewRef(Py_NotImplemented);
-    return wrap(op(x, y, nullptr));
+    return wrap(op.function(x, y, nullptr));
   });
 }
 
@@ -37,8 +38,9 @@ bool holds_elements(py::handle object) {
 }
 
 PyObject* compare(PyObject* self, PyObject* other, int relation) {
-  BinaryOp* op = comparisons[relation];
-  PyObject* result = op ? apply_to_operands(op, self, other) : Py_NewRef(Py_NotImplemented);
+  const BinaryOp op = comparisons[relation];
+  PyObject* result =
+      op.function ? apply_to_operands(op, self, other) : Py_NewRef(Py_NotImplemented);
   if (result != Py_NotImplemented || (relation != Py_EQ && relation != Py_NE)) return result;
   Py_DECREF(result);
 
@@ -55,7 +57,7 @@ PyObject* compare(PyObject* self, PyObject* other, int relation) {
 
 }  // namespace
 
-PyObject* apply_binary(BinaryOp* op, PyObject* left, PyObject* right) {
+PyObject* apply_binary(BinaryOp op, PyObject* left, PyObject* right) {
   PyObject* result = apply_to_operands(op, left, right);
   if (result != Py_NotImplemented) return result;
   Py_DECREF(result);
@@ -68,16 +70,17 @@ PyObject* apply_binary(BinaryOp* op, PyObject* left, PyObject* right) {
   });
 }
 
-PyObject* apply_in_place(BinaryOp* op, PyObject* self, PyObject* other) {
+PyObject* apply_in_place(BinaryOp op, PyObject* self, PyObject* other) {
   return guarded(nullptr, [&] {
+    if (PyObject* element = apply_to_elements(*op.definition, self, other, true)) return element;
     py::detail::make_caster<Operand> y;
     if (!y.load(other, false)) refuse_operand(other);
-    op(unwrap(self), y, &unwrap(self));
+    op.function(unwrap(self), y, &unwrap(self));
     return Py_NewRef(self);
   });
 }
 
-PyType_Slot comparison_slot(std::initializer_list<std::pair<int, BinaryOp*>> ops) {
+PyType_Slot comparison_slot(std::initializer_list<std::pair<int, BinaryOp>> ops) {
   for (const auto& [relation, op] : ops) comparisons[relation] = op;
   return slot(Py_tp_richcompare, compare);
 }

@@ -6,7 +6,9 @@
 #include "python/exchange/buffer.h"
 #include "python/exchange/cuda_interface.h"
 #include "python/exchange/dlpack.h"
+#include "python/tensor/elements.h"
 #include "python/tensor/indexing.h"
+#include "python/tensor/numpy_calls.h"
 #include "python/tensor/operators.h"
 
 namespace opweave::python {
@@ -59,7 +61,10 @@ Py_ssize_t length(PyObject* self) {
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) {
-  return guarded(nullptr, [&] { return wrap(indexed(unwrap(self), key)); });
+  return guarded(nullptr, [&] {
+    PyObject* element = get_element(unwrap(self), key);
+    return element ? element : wrap(indexed(unwrap(self), key));
+  });
 }
 
 PyObject* get_row(PyObject* self, Py_ssize_t index) {
@@ -67,13 +72,13 @@ PyObject* get_row(PyObject* self, Py_ssize_t index) {
     const Tensor& tensor = unwrap(self);
     // CPython has already added the length to a negative index.
     const int64_t given = index < 0 && tensor.ndim() > 0 ? index - tensor.shape()[0] : index;
-    return wrap(indexed(tensor, py::int_(given)));
+    return get_item(self, py::int_(given).ptr());
   });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   return guarded(nullptr, [&] {
-    assign(unwrap(self), key, value);
+    if (!set_element(unwrap(self), key, value)) assign(unwrap(self), key, value);
     return 0;
   });
 }
@@ -83,8 +88,10 @@ PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIte
 void deallocate(PyObject* self) {
   auto* object = reinterpret_cast<TensorObject*>(self);
   if (object->weak_references) PyObject_ClearWeakRefs(self);
-  object->tensor.~Tensor();
-  PyObject_Free(self);
+  if (!keep_for_reuse(object)) {
+    object->tensor.~Tensor();
+    PyObject_Free(self);
+  }
   Py_DECREF(tensor_type);
 }
 
@@ -102,6 +109,8 @@ PyGetSetDef properties[] = {
 PyMethodDef methods[] = {
     {"item", on_tensor<item>, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a number."},
     {"__complex__", on_tensor<to_complex>, METH_NOARGS, nullptr},
+    fast_method("__array_ufunc__", answer_ufunc, nullptr),
+    fast_method("__array_function__", answer_function, nullptr),
     {},
 };
 

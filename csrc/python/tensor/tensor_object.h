@@ -16,6 +16,7 @@ struct TensorObject {
   PyObject header;
   PyObject* weak_references;
   Tensor tensor;
+  bool is_reusable;  // It is one element, in memory that was made for it. See elements.h.
 };
 
 inline PyTypeObject* tensor_type = nullptr;
@@ -36,6 +37,7 @@ inline PyObject* wrap(Tensor&& tensor) {
   TensorObject* object = PyObject_New(TensorObject, tensor_type);
   if (object == nullptr) throw py::error_already_set();
   object->weak_references = nullptr;
+  object->is_reusable = false;
   new (&object->tensor) Tensor(std::move(tensor));
   return &object->header;
 }

@@ -2,16 +2,17 @@
 from opweave import _core
 
 __all__ = [
-    "sloped", "gated", "standardized", "rescaled", "moments", "length", "unit_rows", "cosines",
-    "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total", "gap_loss",
-    "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend", "convolve",
-    "convolve_transposed", "convolve_filters", "window_means", "window_peaks", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc",
-    "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
-    "last_sources", "running_logaddexp", "sorted_rows"]
+    "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
+    "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
+    "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
+    "convolve", "convolve_transposed", "convolve_filters", "window_means", "window_peaks",
+    "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex",
+    "soft_tail", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
+    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 sloped = _core.__dict__["primitives.sloped"]
 gated = _core.__dict__["primitives.gated"]
+softmax_slopes = _core.__dict__["primitives.softmax_slopes"]
 standardized = _core.__dict__["primitives.standardized"]
 rescaled = _core.__dict__["primitives.rescaled"]
 moments = _core.__dict__["primitives.moments"]

@@ -10,13 +10,13 @@ from opweave._typing import (
 )
 
 __all__ = [
-    "sloped", "gated", "standardized", "rescaled", "moments", "length", "unit_rows", "cosines",
-    "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total", "gap_loss",
-    "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend", "convolve",
-    "convolve_transposed", "convolve_filters", "window_means", "window_peaks", "resample_along",
-    "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc",
-    "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
-    "last_sources", "running_logaddexp", "sorted_rows"]
+    "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
+    "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
+    "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
+    "convolve", "convolve_transposed", "convolve_filters", "window_means", "window_peaks",
+    "resample_along", "resample", "cubic_weight", "fma", "binade", "multiply_high", "complex",
+    "soft_tail", "erfc", "ndtr", "polygamma", "random_bits", "uniform", "normal", "add_rows",
+    "add_at", "resized", "last_sources", "running_logaddexp", "sorted_rows"]
 
 _Array = TypeVar("_Array", bound=Array)
 
@@ -45,6 +45,22 @@ def gated(x: OperandLike, *, out: Tensor | None = None) -> Tensor:
     """
 @overload
 def gated(x: _Array | OperandLike, *, out: _Array | None = None) -> _Array: ...
+
+@overload
+def softmax_slopes(
+    shares: OperandLike, weights: OperandLike, /, *, axis: AxesLike = -1,
+    out: Tensor | None = None) -> Tensor:
+    """Return the gradient of `softmax` from its result, with no second `exp`.
+
+    >>> primitives.softmax_slopes(asarray([0.5, 0.5]), asarray([1.0, 0.0]))
+    Tensor([ 0.25, -0.25], dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def softmax_slopes(
+    shares: _Array | OperandLike, weights: _Array | OperandLike, /, *, axis: AxesLike = -1,
+    out: _Array | None = None) -> _Array: ...
 
 @overload
 def standardized(

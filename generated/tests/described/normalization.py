@@ -197,7 +197,20 @@ across * where(rare(not is_plain), careful, rsqrt(variance + eps))
 x = input if dtype is None else astype(input, dtype, copy=False)
 softmax(x, axis=() if x.ndim == 0 and -1 <= axis <= 0 else (axis,))
 """,
+        rules={
+            "input": """
+axes = () if input.ndim == 0 else (axis,)
+# A half's probabilities are too coarse, so those are computed again.
+is_half = result.dtype == float16 or result.dtype == bfloat16
+shares = (
+    softmax(primitives.widened(astype(input, result.dtype, copy=False)), axis=axes)
+    if is_half else result
+)
+primitives.softmax_slopes(shares, grad, axis=axes)
+""",
+        },
         namespace="nn",
+        vouches_for_gradient=True,
         samples=[
             lambda input: {"input": np.resize(input, (1, 4))},
             lambda input: {"input": np.resize(input, (3, 2)), "axis": 0},
@@ -211,6 +224,24 @@ softmax(x, axis=() if x.ndim == 0 and -1 <= axis <= 0 else (axis,))
             "float16 bfloat16": Bound(ulp=1, absolute=4e-08, relative=8e-06),
             "float32": Bound(ulp=8, absolute=4e-08, relative=8e-06),
             "float64": Bound(ulp=8, absolute=4e-17, relative=1.6e-14),
+        }),
+    ),
+    Op(
+        opweave.primitives.softmax_slopes,
+        reference=None,
+        scale=lambda shares, weights, axis: (
+            np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(weights))
+        ),
+        parameters={"shares": "operand", "weights": "operand", "axis": "Axes"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({"float32 float64": "shares * (weights - sum(weights * shares))"}),
+        namespace="primitives",
+        form="rows",
+        domain=by_dtype({"float32 float64": (0.0, 1.0)}),
+        tolerance=by_dtype({"float32": Bound(relative=1e-05), "float64": Bound(relative=2e-14)}),
+        gradient_tolerance=by_dtype({
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=8e-14),
         }),
     ),
     Op(
