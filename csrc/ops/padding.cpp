@@ -40,7 +40,11 @@ struct Extension {
 
 Tensor pad_with(const Tensor& x, std::span<const Extension> extensions, const Scalar& value,
                 const Shape& shape) {
-  const Tensor result = fill_constant(shape, x.dtype(), value, x.device());
+  const auto only_crops = [](const Extension& each) { return each.kept == each.padded; };
+  // Even a crop refuses a value that does not fit.
+  const Tensor result = std::ranges::all_of(extensions, only_crops) && !value.as<bool>()
+                            ? Tensor(shape, x.dtype(), x.device())
+                            : fill_constant(shape, x.dtype(), value, x.device());
   Tensor source = x, interior = result;
   for (const Extension& each : extensions) {
     source = sliced(source, each.axis, each.first, each.kept);
