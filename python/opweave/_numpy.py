@@ -51,13 +51,13 @@ def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwar
     op = OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
     if method == "outer" and ufunc in OPS and OUR_ARRAYS.issuperset(map(type, inputs)):
         op = partial(_outer, OPS[ufunc])
-    if op and all(map(_is_operand, inputs)):
+    # An array is written by NumPy's rules, under which a reduction may compute in its dtype.
+    if op and all(map(_is_operand, inputs)) and np.ndarray not in map(type, outs):
         try:
-            keywords = kwargs | {"out": _as_out(outs[0])} if len(outs) == 1 else kwargs
+            keywords = kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs
             if method == "__call__" and "dtype" in keywords:
                 return _in_dtype(op, inputs, **keywords)
-            result = op(*inputs, **keywords)
-            return outs[0] if len(outs) == 1 else result
+            return op(*inputs, **keywords)
         except REFUSALS:
             if _is_on_device((*inputs, *outs)):
                 raise
@@ -99,11 +99,6 @@ def apply_function(
     else:
         result = func(*_viewed(args), **_viewed_keywords(kwargs))
     return kwargs["out"] if isinstance(kwargs.get("out"), Tensor) else result
-
-
-def _as_out(out: Any) -> Any:
-    """An op writes only to a tensor, and `array += tensor` would wait for its refusal."""
-    return _core.asarray(out, copy=False) if type(out) is np.ndarray else out
 
 
 def _outer(op: Callable[..., Tensor], first: Any, second: Any, **keywords: Any) -> Tensor:

@@ -138,6 +138,15 @@ def test_an_array_that_is_given_as_out_is_written_and_returned():
     assert np.multiply(A([1.0, 2.0]), 2, out=swapped).tolist() == [2, 4]
     with pytest.raises(TypeError, match="Cannot cast"):
         np.add(A([1.5]), 1, out=np.zeros(1, int))
+    assert np.add(A([1.0, 2.0]), 1, out=array, dtype=None) is array
+
+
+def test_an_array_that_is_given_as_out_is_written_by_numpys_rules():
+    assert np.add.reduce(A([60000, 60000], dtype=ow.float16), out=np.zeros(())) == 120000
+    assert np.multiply.accumulate(A([2**40, 2**40]), out=np.zeros(2)).tolist() == [2**40, 2**80]
+    array = np.array([2, 2])
+    with pytest.raises(ValueError, match="negative integer powers"):
+        array **= A([1, -1])
 
 
 def test_a_method_refuses_what_its_op_cannot_do():
