@@ -57,6 +57,19 @@ def test_operands_of_other_dtypes_whose_axes_are_in_other_orders(order):
     assert_same(ow.subtract(A(x), A(y), out=A(np.zeros(shape, "int64"))), x - y, "int64")
 
 
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE[:4])
+@pytest.mark.parametrize("shape", [(512, 600), (1025, 1023), (3, 257, 256)])
+def test_transposes_whose_lines_share_sets_of_the_cache(shape, dtype):
+    x = numbers(np.prod(shape), dtype).reshape(shape).swapaxes(-1, -2)
+    assert_same(ow.reshape(A(x), (-1,)), x.ravel())
+
+
+def test_panels_of_more_axes_than_merge():
+    x = numbers(4**10, "int32").reshape([4] * 10)[(slice(3),) * 10]
+    assert_same(ow.reshape(A(x), (-1,)), x.ravel())
+    assert_same(A(x) + A(x.T), x + x.T)
+
+
 def test_transposed_operands_of_an_output_that_bypasses_the_cache():
     x = numbers(1500 * 1450, "int64").reshape(1500, 1450).T
     out = A(np.zeros(x.shape, "int64"))

@@ -34,10 +34,13 @@ Kernel conversion_kernel(DType from, DType to) {
           .map = movers().conversion(from, to)};
 }
 
+BlockFunction* block_copy(int64_t itemsize) {
+  return movers().copy_block[std::countr_zero(static_cast<uint64_t>(itemsize))];
+}
+
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                 int64_t columns, int64_t itemsize) {
-  const int size_class = std::countr_zero(static_cast<uint64_t>(itemsize));
-  movers().copy_block[size_class](to, to_steps, from, from_steps, rows, columns);
+  block_copy(itemsize)(to, to_steps, from, from_steps, rows, columns);
 }
 
 MapFunction* conversion_or_null(DType from, DType to) {

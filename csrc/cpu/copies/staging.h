@@ -24,6 +24,7 @@ struct Region {
   }
 };
 
+BlockFunction* block_copy(int64_t itemsize);
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                 int64_t columns, int64_t itemsize);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/iteration.h"
+#include "core/small_array.h"
 
 namespace opweave::cpu {
 
@@ -13,54 +14,64 @@ struct BlockSize {
   int64_t columns;
 };
 
+// A thread's place among the panels, which are numbered with the innermost loop as the last digit.
 class Panels {
  public:
   Panels(const Loops& loops, BlockSize most)
-      : loops_(loops),
-        most_(most),
-        across_(divide_up(loops[0].length, most.columns)),
-        down_(divide_up(loops[1].length, most.rows)),
-        count_(across_ * down_) {
-    for (int i = 2; i < loops.rank(); ++i) count_ *= loops[i].length;
+      : loops_(loops), most_(most), positions_(loops.rank()), offsets_(loops.slots()) {}
+
+  int64_t count() const {
+    int64_t count = 1;
+    for (int loop = 0; loop < loops_.rank(); ++loop) count *= count_along(loop);
+    return count;
   }
 
-  int64_t count() const { return count_; }
-
-  // Returns a panel's size, and sets how many bytes into each slot's tensor it begins.
-  BlockSize locate(int64_t index, int64_t* offsets) const {
-    const int64_t column = take_digit(index, across_) * most_.columns;
-    const int64_t row = take_digit(index, down_) * most_.rows;
-    const Dimension columns = loops_[0], rows = loops_[1];
-    const int slots = loops_.slots();
-    for (int slot = 0; slot < slots; ++slot) {
-      offsets[slot] = column * columns.strides[slot] + row * rows.strides[slot];
+  void go_to(int64_t index) {
+    std::fill_n(positions_.data(), loops_.rank(), 0);
+    std::fill_n(offsets_.data(), loops_.slots(), 0);
+    for (int loop = 0; index != 0 && loop < loops_.rank(); ++loop) {
+      const int64_t base = count_along(loop);
+      move(loop, std::exchange(index, index / base) % base * step_along(loop));
     }
-    for (int i = 2; index != 0; ++i) {
-      const Dimension outer = loops_[i];
-      const int64_t position = take_digit(index, outer.length);
-      for (int slot = 0; slot < slots; ++slot) offsets[slot] += position * outer.strides[slot];
-    }
-    return {std::min(most_.rows, rows.length - row),
-            std::min(most_.columns, columns.length - column)};
   }
 
-  // How many panels from `index` on are whole planes, each a step of the third loop after the last.
-  int64_t planes_from(int64_t index) const {
-    if (across_ * down_ > 1 || loops_.rank() < 3) return 1;
-    return loops_[2].length - index % loops_[2].length;
+  // With no division, which would take as long as a small panel does.
+  void go_to_next() {
+    for (int loop = 0; loop < loops_.rank(); ++loop) {
+      const int64_t position = positions_[loop], step = step_along(loop);
+      if (step < loops_[loop].length - position) return move(loop, step);
+      if (position != 0) move(loop, -position);
+    }
   }
+
+  BlockSize size() const {
+    return {std::min(most_.rows, loops_[1].length - positions_[1]),
+            std::min(most_.columns, loops_[0].length - positions_[0])};
+  }
+
+  // How many bytes into the slot's tensor the panel begins.
+  int64_t offset(int slot) const { return offsets_[slot]; }
 
  private:
-  static int64_t take_digit(int64_t& number, int64_t base) {
-    if (number < base) return std::exchange(number, 0);
-    return std::exchange(number, number / base) % base;
+  int64_t step_along(int loop) const {
+    return loop == 0 ? most_.columns : loop == 1 ? most_.rows : 1;
+  }
+
+  int64_t count_along(int loop) const { return divide_up(loops_[loop].length, step_along(loop)); }
+
+  void move(int loop, int64_t distance) {
+    positions_[loop] += distance;
+    const int64_t* strides = loops_[loop].strides;
+    for (int slot = 0, slots = loops_.slots(); slot < slots; ++slot) {
+      offsets_[slot] += distance * strides[slot];
+      asm("");  // A vector would have to wait for the stores of single offsets.
+    }
   }
 
   const Loops& loops_;
-  BlockSize most_;
-  int64_t across_;
-  int64_t down_;
-  int64_t count_;
+  const BlockSize most_;
+  SmallArray<int64_t, 8> positions_;
+  SmallArray<int64_t, kFewSlots> offsets_;
 };
 
 }  // namespace opweave::cpu

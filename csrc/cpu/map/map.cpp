@@ -118,7 +118,7 @@ class MapWorker {
         input_count_(static_cast<int>(job.inputs.size())),
         output_count_(static_cast<int>(job.outputs.size())),
         only_copies_(only_copies(job)),
-        offsets_(job.slot_count()),
+        panels_(plan.loops, plan.panel),
         corners_(job.slot_count()),
         readers_(input_count_),
         writers_(output_count_),
@@ -132,27 +132,14 @@ class MapWorker {
     }
   }
 
-  void run(const Panels& panels, int64_t begin, int64_t end) {
-    while (begin < end) {
-      const BlockSize panel = panels.locate(begin, offsets_.data());
-      const int64_t stop = std::min(end, begin + panels.planes_from(begin));
-      for (run_panel(panel); ++begin < stop; run_panel(panel)) {
-        const int64_t* strides = plan_.loops[2].strides;
-        for (int slot = 0; slot < output_count_ + input_count_; ++slot) {
-          offsets_[slot] += strides[slot];
-          asm("");  // A vector would have to wait for the stores of single offsets.
-        }
-      }
-    }
+  void run(int64_t begin, int64_t end) {
+    for (panels_.go_to(begin); begin < end; ++begin, panels_.go_to_next()) run_panel();
   }
 
  private:
-  void run_panel(BlockSize panel) {
+  void run_panel() {
+    const BlockSize panel = panels_.size();
     find_corners(panel);
-    if (only_copies_ && !plan_.streams) {
-      return copy_block(corners_[0], steps_of(0), corners_[1], steps_of(1), panel.rows,
-                        panel.columns, itemsize(job_.outputs[0].dtype()));
-    }
     const auto [rows, columns] = plan_.tile;
     for (int64_t row = 0; row < panel.rows; row += rows) {
       for (int64_t column = 0; column < panel.columns; column += columns) {
@@ -166,11 +153,12 @@ class MapWorker {
 
   // Where each tensor's part of the panel begins.
   void find_corners(BlockSize panel) {
-    for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + offsets_[i];
+    for (int i = 0; i < output_count_; ++i)
+      corners_[i] = job_.outputs[i].data() + panels_.offset(i);
     for (int i = 0, turned = 0; i < input_count_; ++i) {
       const auto& [tensor, constant] = job_.inputs[i];
       const int slot = job_.input_slot(i);
-      corners_[slot] = tensor ? tensor->data() + offsets_[slot]
+      corners_[slot] = tensor ? tensor->data() + panels_.offset(slot)
                               : const_cast<char*>(reinterpret_cast<const char*>(&constant));
       if (plan_.slots[slot].turns) turn(i, panel, workspace_.panel(turned++));
     }
@@ -212,7 +200,7 @@ class MapWorker {
   const int input_count_;
   const int output_count_;
   const bool only_copies_;
-  SmallArray<int64_t, kFewSlots> offsets_;  // Of the current panel.
+  Panels panels_;
   SmallArray<char*, kFewSlots> corners_;
   SmallArray<TileReader, kFewInputs> readers_;
   SmallArray<TileWriter, kFewOutputs> writers_;
@@ -220,18 +208,54 @@ class MapWorker {
   SmallArray<void*, kFewOutputs> outputs_;
 };
 
+// A transpose sweeps the lines of the side with the shorter step. Near a multiple of 1 KiB they
+// share a few sets of the cache, and two copies through a padded buffer are quicker than one.
+bool crowds_cache(int64_t to_step, int64_t from_step) {
+  const int64_t step = std::min(std::abs(to_step), std::abs(from_step));
+  return (step + kCacheLine / 2) % 1024 < kCacheLine;
+}
+
+// A whole panel at a time, with no tiles.
+void copy_panels(const Job& job, const MapPlan& plan, int64_t begin, int64_t end) {
+  char* const to = job.outputs[0].data();
+  const char* const from = job.inputs[0].tensor->data();
+  const auto steps_of = [&](int slot) {
+    return Steps{plan.loops[1].strides[slot], plan.loops[0].strides[slot]};
+  };
+  const Steps to_steps = steps_of(0), from_steps = steps_of(1);
+  BlockFunction* const copy = block_copy(itemsize(job.outputs[0].dtype()));
+  const bool is_crowded = plan.slots[1].turns && crowds_cache(to_steps.row, from_steps.column);
+  char* const buffer = is_crowded ? Workspace(0, 1).panel(0) : nullptr;
+  const Steps buffer_steps = plan.slots[1].layout.steps;
+
+  Panels panels(plan.loops, plan.panel);
+  for (panels.go_to(begin); begin < end; ++begin, panels.go_to_next()) {
+    const auto [rows, columns] = panels.size();
+    char* const target = to + panels.offset(0);
+    const char* const source = from + panels.offset(1);
+    if (is_crowded) {
+      copy(buffer, buffer_steps, source, from_steps, rows, columns);
+      copy(target, to_steps, buffer, buffer_steps, rows, columns);
+    } else {
+      copy(target, to_steps, source, from_steps, rows, columns);
+    }
+  }
+}
+
 // Not inlined, or a small job would set up its frame.
 [[gnu::noinline]] void run_in_panels(const Job& job) {
   const MapPlan plan(job);
-  const Panels panels(plan.loops, plan.panel);
+  const int64_t count = Panels(plan.loops, plan.panel).count();
+  const bool copies_panels = only_copies(job) && !plan.streams;
   const BlockingScope blocking(is_long(plan.bytes));
   std::atomic<int64_t> taken = 0;
-  parallel_for(panels.count(), threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
+  parallel_for(count, threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
+    if (copies_panels) return copy_panels(job, plan, begin, end);
     MapWorker worker(job, plan);
     if (job.kernel.has_loop) {  // Some panels may take far longer than others.
-      for (int64_t i; (i = taken++) < panels.count();) worker.run(panels, i, i + 1);
+      for (int64_t i; (i = taken++) < count;) worker.run(i, i + 1);
     } else {
-      worker.run(panels, begin, end);
+      worker.run(begin, end);
     }
     if (plan.streams) movers().end_streaming();
   });

@@ -150,7 +150,7 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)), slots(loops.sl
   const int64_t widest = widest_itemsize(job);
   const int64_t row_bytes = loops[0].length * widest;
   const int first_input = job.input_slot(0);
-  // A copy is shared out as a sum of its size is, or its elements would move to another core.
+  // At least 3, so that a copy has the threads of `x + y`, and each core keeps its own elements.
   bytes = static_cast<double>(job.outputs[0].size()) * widest * std::max(loops.slots(), 3);
   if (job.kernel.is_costly) bytes *= kCostlyWeight;
   if (job.kernel.has_loop) bytes *= kLoopWeight;
