@@ -1,6 +1,7 @@
 """`opweave new`, and what the other commands do in its project. against_wheel.sh installs one."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -65,6 +66,19 @@ def test_own_code_is_found_without_its_litter(tmp_path, folder):
         (tmp_path / folder / name).touch()
     found = read_own_files(tmp_path, "mine")
     assert set(map(str, found)) == {"_own.py", "a/__init__.py", "a/table.csv"}
+
+
+@pytest.mark.parametrize(
+    ("listing", "names"), [("", ["op", "Gate", "SIZE"]), ("__all__ = ['Gate']", ["op", "Gate"])]
+)
+def test_the_package_exports_its_own_names_and_version(tmp_path, listing, names):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/__init__.py").write_text("op = 1\n__all__ = ['op']\n")
+    own = f"Gate = SIZE = _hidden = 2\n__version__ = '1.2'\n{listing}"
+    add_own_files(tmp_path / "mine", {Path("_own.py"): own.encode()}, ["op"])
+    program = "import mine; from mine import *; print(mine.__all__, mine.__version__, Gate)"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed == f"{names} 1.2 2\n"
 
 
 @pytest.mark.parametrize("name", ["swiglu.py", "nn/__init__.py", "_operations.py"])

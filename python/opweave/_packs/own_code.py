@@ -5,6 +5,15 @@ from pathlib import Path
 
 # The generator writes the package's `__init__`, which then takes the names of this module.
 _OWN_INIT = "_own"
+_TAKE_NAMES = f"\nfrom .{_OWN_INIT} import *\n"
+# What `import *` leaves behind.
+_TAKE_THE_REST = f"""
+from . import {_OWN_INIT}
+
+__all__ += getattr({_OWN_INIT}, "__all__", [n for n in vars({_OWN_INIT}) if not n.startswith("_")])
+if hasattr({_OWN_INIT}, "__version__"):
+    __version__ = {_OWN_INIT}.__version__
+"""
 
 
 class TakenNameError(ValueError):
@@ -36,9 +45,10 @@ def add_own_files(package: Path, files: Mapping[Path, bytes], op_names: Iterable
         (package / place).parent.mkdir(parents=True, exist_ok=True)
         (package / place).write_bytes(content)
     if Path(f"{_OWN_INIT}.py") in files:
-        for name in "__init__.py", "__init__.pyi":
+        endings = {"__init__.py": _TAKE_NAMES + _TAKE_THE_REST, "__init__.pyi": _TAKE_NAMES}
+        for name, ending in endings.items():
             with (package / name).open("a") as generated:
-                generated.write(f"\nfrom .{_OWN_INIT} import *\n")
+                generated.write(ending)
 
 
 def _is_litter(name: str) -> bool:
