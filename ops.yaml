@@ -4866,7 +4866,7 @@ ops:
       np.linalg.inv: |
         (a)
         # NumPy computes in double precision, whatever the dtype.
-        assert a.dtype.char in 'dD'
+        assert a.dtype in (np.float64, np.complex128)
         linalg.inv(a)
     parameters:
       x: Square matrices in the last two axes.
@@ -4918,7 +4918,7 @@ ops:
     aliases:
       np.linalg.solve: |
         (a, b)
-        assert np.promote_types(a.dtype, b.dtype).char in 'dD'
+        assert np.promote_types(a.dtype, b.dtype) in (np.float64, np.complex128)
         linalg.solve(a, b)
     parameters:
       x1: Square matrices in the last two axes.
@@ -5115,7 +5115,7 @@ ops:
     aliases:
       np.linalg.cholesky: |
         (a, /, *, upper=False)
-        assert a.dtype.char in 'dD'
+        assert a.dtype in (np.float64, np.complex128)
         # NumPy reads one triangle.
         a = conj(a).mT if upper else a
         linalg.cholesky(tril(a) + conj(tril(a, k=-1)).mT, upper=upper)
@@ -6372,17 +6372,17 @@ ops:
 
   primitives.softmax_slopes:
     group: normalization
-    signature: "(shares, weights, /, *, axis: Axes = -1)"
+    signature: "(shares, cotangent, /, *, axis: Axes = -1)"
     dtypes: [float32, float64]
-    formula: shares * (weights - sum(weights * shares))
+    formula: shares * (cotangent - sum(cotangent * shares))
     domain: [0, 1]
-    scale: np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(weights))
-    tolerance: &norms
+    scale: np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(cotangent))
+    tolerance:
       float64: {relative: 2e-14}
       floats: {relative: 1e-5}
     parameters:
       shares: The result of `softmax`.
-      weights: Its cotangent.
+      cotangent: That of the result.
     returns: A tensor of the broadcast shape.
     doc: |
       Return the gradient of `softmax` from its result, with no second `exp`.
@@ -6435,7 +6435,9 @@ ops:
         weight=np.resize(weight, (2, 2)), bias=np.resize(bias, (2, 2))
       - input=np.resize(input, (1, 4)), normalized_shape=(4,), weight=None, bias=None, eps=0.5
     scale: &weight_size np.max(np.abs(1 if weight is None else weight))
-    tolerance: *norms
+    tolerance: &norms
+      float64: {relative: 2e-14}
+      floats: {relative: 1e-5}
     parameters:
       normalized_shape: The last lengths of `input`. Those axes make a row.
       weight: Factors for the result, of shape `normalized_shape`.

@@ -25,9 +25,13 @@ struct Job {
   std::span<const Value> attributes;
   const Shape& shape;
   std::span<const Tensor> outputs;
-  uint64_t unread_outputs = 0;  // A bit for each of the first that need not be written.
+  uint64_t unread_outputs = 0;  // A bit for each output that nobody will read.
 
-  bool is_read(int output) const { return output >= 64 || !(unread_outputs >> output & 1); }
+  static constexpr int kMostUnread = 64;
+
+  bool must_write(int output) const {
+    return output >= kMostUnread || !(unread_outputs >> output & 1);
+  }
   Device device() const { return outputs[0].device(); }
 
   // Arrays with a slot for each tensor hold the outputs first.

@@ -58,7 +58,8 @@ class GradientSums::SlabRun {
         device_(device) {
     int64_t bytes_per_element = 0;
     for (int output = 0; output < job.kernel.output_count; ++output) {
-      if (output < 64 && is_summed_from_input(output)) unwritten_ |= uint64_t{1} << output;
+      if (output < Job::kMostUnread && is_summed_from_input(output))
+        unread_outputs_ |= uint64_t{1} << output;
       if (!is_whole(output)) bytes_per_element += itemsize(job.kernel.outputs[output].stores);
     }
     if (bytes_per_element == 0) return;
@@ -272,8 +273,8 @@ class GradientSums::SlabRun {
     }
 
     const KeptJob& last = slab.jobs.back();
-    last.run(slab.shape, axes_, sums, outputs, unwritten_);
-    for (uint64_t left = unwritten_; left != 0; left &= left - 1) {
+    last.run(slab.shape, axes_, sums, outputs, unread_outputs_);
+    for (uint64_t left = unread_outputs_; left != 0; left &= left - 1) {
       const int output = std::countr_zero(left);
       outputs[output] = *last.tensor_of(*passed_input(job_.kernel, output));
     }
@@ -292,7 +293,7 @@ class GradientSums::SlabRun {
   const AxisSet axes_;
   const Device device_;
   int64_t slab_size_ = INT64_MAX;
-  uint64_t unwritten_ = 0;  // The outputs that are summed from an input.
+  uint64_t unread_outputs_ = 0;  // Those that are summed from an input.
 };
 
 bool GradientSums::sums(int output, const Shape& shape) const {

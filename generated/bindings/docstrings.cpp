@@ -2663,7 +2663,7 @@ extern const char nn_softmax[] =
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
 extern const char primitives_softmax_slopes[] =
-    "softmax_slopes(shares, weights, /, *, axis=-1, out=None)\n--\n\n"
+    "softmax_slopes(shares, cotangent, /, *, axis=-1, out=None)\n--\n\n"
     "Return the gradient of `softmax` from its result, with no second `exp`.\n"
     "\n"
     ">>> primitives.softmax_slopes(asarray([0.5, 0.5]), asarray([1.0, 0.0]))\n"

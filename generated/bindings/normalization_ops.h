@@ -138,7 +138,7 @@ struct nn_softmax {
 
 struct primitives_softmax_slopes {
   static constexpr const char* kName = "primitives.softmax_slopes";
-  static constexpr const char* kParameters[] = {"shares", "weights", "axis", "out"};
+  static constexpr const char* kParameters[] = {"shares", "cotangent", "axis", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
   static constexpr bool kTakesArrayFirst = true;
@@ -146,10 +146,10 @@ struct primitives_softmax_slopes {
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> shares(arguments, 0);
-    const python::Argument<Operand> weights(arguments, 1);
+    const python::Argument<Operand> cotangent(arguments, 1);
     const python::Argument<Axes> axis(arguments, 2, -1);
     const python::Out out(arguments, 3);
-    return out.or_wrap(opweave::primitives_softmax_slopes(*shares, *weights, *axis, *out));
+    return out.or_wrap(opweave::primitives_softmax_slopes(*shares, *cotangent, *axis, *out));
   }
 };
 

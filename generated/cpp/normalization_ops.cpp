@@ -208,9 +208,9 @@ Tensor nn_softmax(
 }
 
 Tensor primitives_softmax_slopes(
-    const Operand& shares, const Operand& weights, const Axes& axis, const Tensor* out) {
+    const Operand& shares, const Operand& cotangent, const Axes& axis, const Tensor* out) {
   return run_formula(definitions::primitives_softmax_slopes, {
-      .sources = {shares, weights}, .axes = axis, .outs = &out});
+      .sources = {shares, cotangent}, .axes = axis, .outs = &out});
 }
 
 Tensor nn_log_softmax(

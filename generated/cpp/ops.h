@@ -865,7 +865,7 @@ Tensor nn_softmax(
 
 // Return the gradient of `softmax` from its result, with no second `exp`.
 Tensor primitives_softmax_slopes(
-    const Operand& shares, const Operand& weights, const Axes& axis = -1,
+    const Operand& shares, const Operand& cotangent, const Axes& axis = -1,
     const Tensor* out = nullptr);
 
 // Apply `log_softmax` along one axis.

@@ -937,36 +937,36 @@ struct layer_norm_Form2 {
   };
 };
 
-// shares * (weights - sum(weights * shares))
+// shares * (cotangent - sum(cotangent * shares))
 template <class T>
 struct primitives_softmax_slopes {
   struct Step1 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T weights, T shares) const { return math::multiply(weights, shares); }
+    OPWEAVE_INLINE T map(T cotangent, T shares) const { return math::multiply(cotangent, shares); }
   };
 
   struct Step2 {
     using Signature = T(T, T, T);
     static constexpr int kUniformInputs[] = {2};
 
-    OPWEAVE_INLINE T map(T shares, T weights, T row_sum) const {
-      return math::multiply(shares, math::subtract(weights, row_sum));
+    OPWEAVE_INLINE T map(T shares, T cotangent, T row_sum) const {
+      return math::multiply(shares, math::subtract(cotangent, row_sum));
     }
   };
 
-  enum { shares, weights, product, row_sum, result };
+  enum { shares, cotangent, product, row_sum, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::terms<Step1, T>(cpu::in<weights, shares>, cpu::out<product>),
+      cpu::terms<Step1, T>(cpu::in<cotangent, shares>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<shares, weights, row_sum>, cpu::out<result>),
+      cpu::map<Step2>(cpu::in<shares, cotangent, row_sum>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };

@@ -1729,8 +1729,8 @@ struct primitives_softmax_slopes_Gradient_ {
   struct Step1 {
     using Signature = Tuple<T, T>(T, T, T);
 
-    OPWEAVE_INLINE Tuple<T, T> map(T weights, T shares, T grad) const {
-      return {math::multiply(weights, shares), math::multiply(grad, shares)};
+    OPWEAVE_INLINE Tuple<T, T> map(T cotangent, T shares, T grad) const {
+      return {math::multiply(cotangent, shares), math::multiply(grad, shares)};
     }
   };
 
@@ -1744,15 +1744,16 @@ struct primitives_softmax_slopes_Gradient_ {
     using Signature = Tuple<T, T>(T, T, T, T, T);
     static constexpr int kUniformInputs[] = {2, 3};
 
-    OPWEAVE_INLINE Tuple<T, T> map(T grad, T weights, T row_sum, T negated, T shares) const {
+    OPWEAVE_INLINE Tuple<T, T> map(T grad, T cotangent, T row_sum, T negated, T shares) const {
       T sum = math::add(
-          math::multiply(grad, math::subtract(weights, row_sum)), math::multiply(negated, weights));
+          math::multiply(grad, math::subtract(cotangent, row_sum)),
+          math::multiply(negated, cotangent));
       T sum2 = math::add(math::multiply(grad, shares), math::multiply(negated, shares));
       return {sum, sum2};
     }
   };
 
-  enum { shares, weights, grad, product, product2, row_sum, row_sum2, negated, result, result2 };
+  enum { shares, cotangent, grad, product, product2, row_sum, row_sum2, negated, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
@@ -1760,7 +1761,7 @@ struct primitives_softmax_slopes_Gradient_ {
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<weights, shares, grad>, cpu::out<product, product2>),
+      cpu::map<Step1>(cpu::in<cotangent, shares, grad>, cpu::out<product, product2>),
       cpu::fold<Reduction::sum, product, row_sum>(),
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
@@ -1768,7 +1769,8 @@ struct primitives_softmax_slopes_Gradient_ {
       cpu::map<Step2>(cpu::in<row_sum2>, cpu::out<negated>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<grad, weights, row_sum, negated, shares>, cpu::out<result, result2>),
+      cpu::map<Step3>(
+          cpu::in<grad, cotangent, row_sum, negated, shares>, cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
   };

@@ -807,7 +807,7 @@ struct layer_norm_Form2 {
   }
 };
 
-// shares * (weights - sum(weights * shares))
+// shares * (cotangent - sum(cotangent * shares))
 template <class T>
 struct primitives_softmax_slopes {
   using Signature = T(T, T);
@@ -817,12 +817,12 @@ struct primitives_softmax_slopes {
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto weights = tile.template load<1>();
+      const auto cotangent = tile.template load<1>();
       const auto shares = tile.template load<0>();
       cuda::PerElement<T, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        product[i] = math::multiply(weights[i], shares[i]);
+        product[i] = math::multiply(cotangent[i], shares[i]);
       }
       sum_fold.add(tile, product);
     }
@@ -831,11 +831,11 @@ struct primitives_softmax_slopes {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto shares = tile.template load<0>();
-      const auto weights = tile.template load<1>();
+      const auto cotangent = tile.template load<1>();
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(shares[i], math::subtract(weights[i], row_sum[i]));
+        result[i] = math::multiply(shares[i], math::subtract(cotangent[i], row_sum[i]));
       }
       tile.template store<0>(result);
     }

@@ -1602,14 +1602,14 @@ struct primitives_softmax_slopes_Gradient_ {
     auto sum_fold = rows.fold(math::Sum<T>{});
     auto sum_fold2 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto weights = tile.template load<1>();
+      const auto cotangent = tile.template load<1>();
       const auto shares = tile.template load<0>();
       const auto grad = tile.template load<2>();
       cuda::PerElement<T, Rows> product;
       cuda::PerElement<T, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        product[i] = math::multiply(weights[i], shares[i]);
+        product[i] = math::multiply(cotangent[i], shares[i]);
         product2[i] = math::multiply(grad[i], shares[i]);
       }
       sum_fold.add(tile, product);
@@ -1626,15 +1626,15 @@ struct primitives_softmax_slopes_Gradient_ {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<2>();
-      const auto weights = tile.template load<1>();
+      const auto cotangent = tile.template load<1>();
       const auto shares = tile.template load<0>();
       cuda::PerElement<T, Rows> result;
       cuda::PerElement<T, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         T sum = math::add(
-            math::multiply(grad[i], math::subtract(weights[i], row_sum[i])),
-            math::multiply(negated[i], weights[i]));
+            math::multiply(grad[i], math::subtract(cotangent[i], row_sum[i])),
+            math::multiply(negated[i], cotangent[i]));
         T sum2 = math::add(
             math::multiply(grad[i], shares[i]), math::multiply(negated[i], shares[i]));
         result[i] = sum;

@@ -538,20 +538,22 @@ def _np_logaddexp_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
 
 
 def _np_linalg_inv(a):
-    if a.dtype.char not in 'dD':
-        raise TypeError("np.linalg.inv needs a.dtype.char in 'dD'")
+    if a.dtype not in (np.float64, np.complex128):
+        raise TypeError('np.linalg.inv needs a.dtype in (np.float64, np.complex128)')
     return linalg.inv(a)
 
 
 def _np_linalg_solve(a, b):
-    if np.promote_types(a.dtype, b.dtype).char not in 'dD':
-        raise TypeError("np.linalg.solve needs np.promote_types(a.dtype, b.dtype).char in 'dD'")
+    if np.promote_types(a.dtype, b.dtype) not in (np.float64, np.complex128):
+        raise TypeError(
+            "np.linalg.solve needs np.promote_types(a.dtype, b.dtype) in (np.float64, "
+            "np.complex128)")
     return linalg.solve(a, b)
 
 
 def _np_linalg_cholesky(a, /, *, upper=False):
-    if a.dtype.char not in 'dD':
-        raise TypeError("np.linalg.cholesky needs a.dtype.char in 'dD'")
+    if a.dtype not in (np.float64, np.complex128):
+        raise TypeError('np.linalg.cholesky needs a.dtype in (np.float64, np.complex128)')
     a = conj(a).mT if upper else a
     return linalg.cholesky(tril(a) + conj(tril(a, k=-1)).mT, upper=upper)
 

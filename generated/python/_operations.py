@@ -6026,7 +6026,7 @@ _abi.define(
     results_read=[0], autocast="float32")
 _abi.define(
     _ops["primitives.softmax_slopes"], kernels=[_ops["primitives.softmax_slopes_Gradient"]],
-    cotangents=[0], outputs={"shares": 0, "weights": 1})
+    cotangents=[0], outputs={"shares": 0, "cotangent": 1})
 _abi.define(_ops["nn.log_softmax"], composition=_compose_nn_log_softmax, autocast="float32")
 _abi.define(_ops["nn.layer_norm"], composition=_compose_nn_layer_norm, autocast="float32")
 _abi.define(_ops["nn.rms_norm"], composition=_compose_nn_rms_norm, autocast="float32")

@@ -240,7 +240,7 @@ constexpr Op kOp_nn_softmax{
 };
 
 constexpr Parameter kParametersOf_primitives_softmax_slopes[] = {
-    {"shares", Type::operand}, {"weights", Type::operand}, {"axis", Type::axes, "-1"}};
+    {"shares", Type::operand}, {"cotangent", Type::operand}, {"axis", Type::axes, "-1"}};
 constexpr const Kernel* kKernelsOf_primitives_softmax_slopes[] = OPWEAVE_KERNEL_TABLES(
     primitives_softmax_slopes);
 constexpr Op kOp_primitives_softmax_slopes{
@@ -259,7 +259,7 @@ constexpr Op kOp_primitives_softmax_slopes{
 };
 
 constexpr Parameter kParametersOf_primitives_softmax_slopes_Gradient[] = {
-    {"shares", Type::operand}, {"weights", Type::operand}, {"axis", Type::axes, "-1"},
+    {"shares", Type::operand}, {"cotangent", Type::operand}, {"axis", Type::axes, "-1"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
 constexpr const Kernel* kKernelsOf_primitives_softmax_slopes_Gradient[] = OPWEAVE_KERNEL_TABLES(
     primitives_softmax_slopes_Gradient_);

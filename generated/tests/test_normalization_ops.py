@@ -193,7 +193,7 @@ def test_primitives_softmax_slopes_higher_derivatives():
 
 def test_primitives_softmax_slopes_is_documented():
     checks.has_signature(
-        OPS["primitives.softmax_slopes"], "(shares, weights, /, *, axis=-1, out=None)")
+        OPS["primitives.softmax_slopes"], "(shares, cotangent, /, *, axis=-1, out=None)")
     checks.examples_run(OPS["primitives.softmax_slopes"], opweave)
 
 

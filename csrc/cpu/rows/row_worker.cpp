@@ -147,7 +147,7 @@ void RowWorker::run_step(const Step& step) {
                                         conversion_scratch());
   } else if (is_shift(step)) {
     shift(step);
-  } else if (plan_.job.is_read(step.outputs[0])) {
+  } else if (plan_.job.must_write(step.outputs[0])) {
     const RowTensor& tensor = plan_.outputs[step.outputs[0]];
     const View value = input(step.inputs[0]);
     const auto place = tensor.in_place(tensor.region_of(patch_), true);

@@ -38,8 +38,9 @@ char* element_at(const Tensor& tensor, PyObject* key) {
   if ((is_tuple ? PyTuple_GET_SIZE(key) : 1) != tensor.ndim()) return nullptr;
   if (tensor.size() == 0 || tensor.device().is_cuda()) return nullptr;
   int64_t offset = 0;
-  for (int axis = 0, is_huge = 0; axis < tensor.ndim(); ++axis) {
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
     if (!PyLong_CheckExact(items[axis])) return nullptr;
+    int is_huge = 0;
     const int64_t index = PyLong_AsLongLongAndOverflow(items[axis], &is_huge);
     const int64_t length = tensor.shape()[axis];
     if (is_huge || index < -length || index >= length) return nullptr;

@@ -14,7 +14,7 @@ PyObject* get_element(const Tensor& tensor, PyObject* key);
 // Whether it has done `tensor[key] = value`.
 bool set_element(const Tensor& tensor, PyObject* key, PyObject* value);
 
-// A new reference to the result of an op of two operands, or null. `in_place`, that is `left`.
+// A new reference to the result of an op of two operands, or null. In place, it is `left`.
 PyObject* apply_to_elements(const OpDefinition& op, PyObject* left, PyObject* right, bool in_place);
 
 // Whether an object that is being freed was kept instead, with its memory, for a later element.

@@ -10,16 +10,16 @@ namespace {
 
 using Objects = std::span<PyObject* const>;
 
-// These references are never dropped.
-struct General {
+// Names in opweave/_numpy.py. These references are never dropped.
+struct PythonSide {
   py::handle ops, refusals, our_arrays, apply_ufunc, apply_function;
 };
 
-const General& general() {
-  static General found;
+const PythonSide& python_side() {
+  static PythonSide found;
   if (!found.ops) {
-    const py::module_ module = py::module_::import("opweave._numpy");
-    const auto get = [&](const char* name) { return py::object(module.attr(name)).release(); };
+    const py::module_ imported = py::module_::import("opweave._numpy");
+    const auto get = [&](const char* name) { return py::object(imported.attr(name)).release(); };
     found = {get("OPS"), get("REFUSALS"), get("OUR_ARRAYS"), get("apply_ufunc"),
              get("apply_function")};
   }
@@ -28,10 +28,10 @@ const General& general() {
 
 // What `call` gives for NumPy's function's op. Null, with no error, if it has none or that refuses.
 PyObject* by_op(PyObject* function, const auto& call) {
-  PyObject* op = PyDict_GetItem(general().ops.ptr(), function);
+  PyObject* op = PyDict_GetItem(python_side().ops.ptr(), function);
   PyObject* result = op ? call(op) : nullptr;
   if (op == nullptr || result != nullptr) return result;
-  if (!PyErr_ExceptionMatches(general().refusals.ptr())) throw py::error_already_set();
+  if (!PyErr_ExceptionMatches(python_side().refusals.ptr())) throw py::error_already_set();
   PyErr_Clear();
   return nullptr;
 }
@@ -56,7 +56,7 @@ bool is_usual_function_call(Objects given, PyObject* names) {
   if (given.size() != 4 || names != nullptr || !PyTuple_CheckExact(given[1])) return false;
   const Objects types(PySequence_Fast_ITEMS(given[1]), PyTuple_GET_SIZE(given[1]));
   const auto is_ours = [](PyObject* type) {
-    return PyType_Check(type) && PySet_Contains(general().our_arrays.ptr(), type) == 1;
+    return PyType_Check(type) && PySet_Contains(python_side().our_arrays.ptr(), type) == 1;
   };
   return PyTuple_Check(given[2]) && PyDict_Check(given[3]) && std::ranges::all_of(types, is_ours);
 }
@@ -71,7 +71,7 @@ PyObject* answer_ufunc(PyObject* self, PyObject* const* given, Py_ssize_t count,
       return PyObject_Vectorcall(op, given + 2, count - 2, nullptr);
     };
     PyObject* result = is_usual_ufunc_call(all, names) ? by_op(given[0], call) : nullptr;
-    return result ? result : call_method(general().apply_ufunc, self, all, names);
+    return result ? result : call_method(python_side().apply_ufunc, self, all, names);
   });
 }
 
@@ -83,7 +83,7 @@ PyObject* answer_function(PyObject* self, PyObject* const* given, Py_ssize_t cou
     const auto call = [&](PyObject* op) { return PyObject_Call(op, given[2], given[3]); };
     const bool is_usual = !unwrap(self).device().is_cuda() && is_usual_function_call(all, names);
     PyObject* result = is_usual ? by_op(given[0], call) : nullptr;
-    return result ? result : call_method(general().apply_function, self, all, names);
+    return result ? result : call_method(python_side().apply_function, self, all, names);
   });
 }
 

@@ -48,7 +48,7 @@ def gated(x: _Array | OperandLike, *, out: _Array | None = None) -> _Array: ...
 
 @overload
 def softmax_slopes(
-    shares: OperandLike, weights: OperandLike, /, *, axis: AxesLike = -1,
+    shares: OperandLike, cotangent: OperandLike, /, *, axis: AxesLike = -1,
     out: Tensor | None = None) -> Tensor:
     """Return the gradient of `softmax` from its result, with no second `exp`.
 
@@ -59,7 +59,7 @@ def softmax_slopes(
     """
 @overload
 def softmax_slopes(
-    shares: _Array | OperandLike, weights: _Array | OperandLike, /, *, axis: AxesLike = -1,
+    shares: _Array | OperandLike, cotangent: _Array | OperandLike, /, *, axis: AxesLike = -1,
     out: _Array | None = None) -> _Array: ...
 
 @overload

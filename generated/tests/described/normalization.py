@@ -229,12 +229,12 @@ primitives.softmax_slopes(shares, grad, axis=axes)
     Op(
         opweave.primitives.softmax_slopes,
         reference=None,
-        scale=lambda shares, weights, axis: (
-            np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(weights))
+        scale=lambda shares, cotangent, axis: (
+            np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(cotangent))
         ),
-        parameters={"shares": "operand", "weights": "operand", "axis": "Axes"},
+        parameters={"shares": "operand", "cotangent": "operand", "axis": "Axes"},
         dtypes=["float32", "float64"],
-        formula=by_dtype({"float32 float64": "shares * (weights - sum(weights * shares))"}),
+        formula=by_dtype({"float32 float64": "shares * (cotangent - sum(cotangent * shares))"}),
         namespace="primitives",
         form="rows",
         domain=by_dtype({"float32 float64": (0.0, 1.0)}),
