@@ -1,15 +1,19 @@
 """The gradients of one call of a formula, from its fused kernels."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._checked import Key
 from ._core import Tensor
 from ._operation import Operation
 from ._row_rule import axis_number, rows_of
+
+View = Callable[[Any, Key], Any]
 
 
 def pull_back_kernels(
@@ -22,15 +26,26 @@ def pull_back_kernels(
 
     Two gradients may be one object, and otherwise share no memory.
     """
-    inputs = kernel_inputs(op, arguments, cotangents)
+    return run_kernels(op, kernel_inputs(op, arguments, cotangents), arguments, wanted)
+
+
+def run_kernels(
+    op: Operation, inputs: list[Any], arguments: Sequence[Any], wanted: Sequence[bool]
+) -> list[Tensor | None]:
+    """The rest of `pull_back_kernels`, once there are `kernel_inputs`."""
     return _core._pulled_back(_kernel_runs(op), inputs, _kernel_outputs(op), arguments, wanted)
 
 
-def kernel_inputs(op: Operation, arguments: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-    """The arguments of the gradient's first kernel, for any arrays that take subscripts."""
+def kernel_inputs(
+    op: Operation,
+    arguments: Sequence[Any],
+    cotangents: Sequence[Any],
+    view: View = operator.getitem,
+) -> list[Any]:
+    """The arguments of the gradient's first kernel, for any arrays."""
     inputs = list(arguments)
     if _has_row_settings(op):
-        rows = _Rows(op, arguments)
+        rows = _Rows(op, arguments, view)
         cotangents = list(map(rows.prepared, cotangents, range(op.output_count)))
         inputs = rows.kernel_arguments()
     for number in op.gradient.cotangents:
@@ -73,8 +88,9 @@ class _Rows:
     kernel they would shift an axis that is counted from the start.
     """
 
-    def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
+    def __init__(self, op: Operation, arguments: Sequence[Any], view: View) -> None:
         self.op = op
+        self.view = view
         self.given = arguments
         self.arguments = {p.name: a for p, a in zip(op.parameters, arguments, strict=True)}
         self.keepdims = self.arguments.pop("keepdims", False)
@@ -105,8 +121,8 @@ class _Rows:
         return list(arguments.values())
 
     def _along(self, tensor: Any, part: int | slice) -> Any:
-        every = range(-tensor.ndim, 0)
-        return tensor[tuple(part if axis in self.axes else slice(None) for axis in every)]
+        every = range(-len(tensor.shape), 0)
+        return self.view(tensor, tuple(part if n in self.axes else slice(None) for n in every))
 
 
 def _listed(_: str, integers: Any) -> tuple[int, ...]:

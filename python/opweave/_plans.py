@@ -15,7 +15,7 @@ from ._calls import Calls
 from ._checked import Key
 from ._derivatives import Differentiating, OpStep
 from ._derivatives.arrays import call
-from ._gradients import pull_back_kernels
+from ._gradients import kernel_inputs, run_kernels
 from ._operation import Operation, as_tuple
 from ._outlines import DependsOnDataError, Outline, Outliner
 
@@ -161,16 +161,17 @@ class _Planner(Outliner):
     def gradients(
         self, op: Operation, arguments: Values, cotangents: Values, wanted: Sequence[bool]
     ) -> Any:
-        def function(*inputs: Any) -> Values:
-            return pull_back_kernels(op, inputs[: len(wanted)], inputs[len(wanted) :], wanted)
+        def function(*given: Any) -> Values:
+            return run_kernels(op, [*given[len(wanted) :]], given[: len(wanted)], wanted)
 
+        inputs = kernel_inputs(op, arguments, cotangents, self.view)
         gradients = [
             self.slot(argument, argument.device, is_new=True)
             if is_wanted and parameter.name in op.gradient.outputs
             else None
             for parameter, argument, is_wanted in zip(op.parameters, arguments, wanted, strict=True)
         ]
-        return self._added(function, [*arguments, *cotangents], gradients)
+        return self._added(function, [*arguments, *inputs], gradients)
 
     def view(self, array: Any, key: Key) -> Any:
         part = self.slot(super().view(array, key), array.device)

@@ -20,14 +20,14 @@ from ..._plans import Plan, Slot, plan_of
 from . import autograd, gpu
 from .autograd import NodeMaker, Values
 from .modes import has_saving_hooks, is_bare, profiled
-from .tensors import MEMORY, is_lazy, our_dtype
+from .tensors import MEMORY, exported, is_lazy, our_dtype
 
 _MOST_PLANS = 1024
 _SMALL_TYPES = (complex, range, np.generic, np.dtype, torch.Size, torch.dtype, torch.device)
 
 
-def call(node_for: NodeMaker, op: Operation, arguments: Values) -> Any:
-    """The results, or None if this call can have no plan."""
+def call(node_for: NodeMaker, op: Operation, arguments: Values, imported: Values = ()) -> Any:
+    """The results, or None if this call can have no plan. Its tensors may be `imported` already."""
     # A checkpoint must save the same tensors in its second run, which a mode may send another way.
     if has_saving_hooks() and is_transparent(op):
         return None
@@ -41,7 +41,7 @@ def call(node_for: NodeMaker, op: Operation, arguments: Values) -> Any:
     if attributes is None or (plan := _plan_for(op, tuple(tensors), attributes)) is None:
         return None
     with profiled(op.package, op.name):
-        results = _recorder(node_for, op)(plan, *inputs)
+        results = _recorder(node_for, op)((plan, imported), *inputs)
     return results if op.returns_tuple else results[0]
 
 
@@ -81,11 +81,13 @@ def _plan_for(op: Operation, tensors: Values, attributes: bytes) -> Plan | None:
 
 @functools.cache
 def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
-    """It takes a plan, and then the flat arguments."""
+    """It takes a plan with what is imported, and then the flat arguments."""
 
-    def forward(ctx: Any, plan: Plan, *inputs: Any) -> Any:
+    def forward(ctx: Any, prepared: tuple[Plan, Values], *inputs: Any) -> Any:
+        plan, imported = prepared
         tensors = [value if isinstance(value, torch.Tensor) else None for value in inputs]
-        outputs, kept = gpu.as_guest(inputs, functools.partial(_run_forward, plan, tensors))
+        work = functools.partial(_run_forward, plan, tensors, imported)
+        outputs, kept = gpu.as_guest(inputs, work)
         ctx.to_save = (*tensors, *autograd.results_to_save(op, outputs), *kept)
         ctx.plan, ctx.materialize_grads = plan, False
         if not all(plan.varying):
@@ -109,29 +111,27 @@ def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
     return autograd.lean_function(op.name, forward, backward)
 
 
-def _run_forward(plan: Plan, arrays: Values) -> tuple[list[Any], list[Any]]:
+def _run_forward(plan: Plan, arrays: Values, imported: Values = ()) -> tuple[Values, Values]:
     """The outputs, and the tensors that are kept."""
-    given = [None if array is None else MEMORY.to_tensor(array) for array in arrays]
+    given = imported or [None if array is None else MEMORY.to_tensor(array) for array in arrays]
     made = list(zip(plan.forward.results, plan.forward(*given), strict=True))
     results: list[Tensor] = []
     for slot, tensor in made[: len(plan.varying)]:
         results.append(_apart(slot, tensor, given, results))
-    outputs = list(map(MEMORY.from_tensor, results))
+    outputs = exported(results)
     bases = [*zip(arrays, given, strict=True), *zip(outputs, results, strict=True)]
     return outputs, [_to_save(slot, tensor, bases) for slot, tensor in made[len(results) :]]
 
 
-def _run_backward(plan: Plan, arrays: Values) -> list[Any]:
+def _run_backward(plan: Plan, arrays: Values) -> Values:
     pairs = zip(arrays, plan.backward.is_read, strict=True)
     given = [MEMORY.to_tensor(array) if is_read else None for array, is_read in pairs]
     gradients = plan.backward(*given)
-    # Autograd adds in place to what it takes for unshared, so one that comes twice is one tensor.
     distinct: dict[int, Tensor] = {}
     for slot, gradient in zip(plan.backward.results, gradients, strict=True):
         if gradient is not None and id(gradient) not in distinct:
             distinct[id(gradient)] = _apart(slot, gradient, given, [*distinct.values()])
-    exported = {key: MEMORY.from_tensor(gradient) for key, gradient in distinct.items()}
-    return [exported.get(id(gradient)) for gradient in gradients]
+    return exported([distinct.get(id(gradient)) for gradient in gradients])
 
 
 def _apart(slot: Slot, tensor: Tensor, given: Values, earlier: Values) -> Tensor:

@@ -43,7 +43,7 @@ def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
                 return None
         if not op.gradient.kernels:
             is_planned = not (op.is_formula or op.seed_numbers)
-            return planned.call(node_for, op, arguments) if is_planned else None
+            return planned.call(node_for, op, arguments, values) if is_planned else None
     if op.seed_numbers:
         arguments = op.seeded(arguments, lambda: MEMORY.next_seed(op).item())
         values = [a if v is None else v for v, a in zip(values, arguments, strict=True)]

@@ -29,6 +29,11 @@ def is_lazy(tensor: torch.Tensor) -> bool:
     return tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor()
 
 
+def exported(results: Any) -> Any:
+    """Of a Tensor, or of Tensors and Nones. One that comes twice is one of PyTorch's."""
+    return _core._exported(results, torch._C._from_dlpack, gpu.from_tensor)
+
+
 class Memory(Framework):
     """Bare capsules are several times quicker than `__dlpack__`, and need no wait on one stream."""
 
@@ -85,10 +90,7 @@ class Memory(Framework):
                 if gradient is not None:
                     taken.append(_core._unshared(gradient, taken))
                     gradients[number] = taken[-1]
-            # Autograd adds in place to what it takes for unshared.
-            distinct = {id(gradient): gradient for gradient in gradients if gradient is not None}
-            made = {key: self.from_tensor(gradient) for key, gradient in distinct.items()}
-            return [made.get(id(gradient)) for gradient in gradients]
+            return [*exported(gradients)]
 
         return gpu.as_guest((*op.flattened(arguments), *cotangents), work)
 
