@@ -328,21 +328,31 @@ struct FirstExtremes {
     const Totals<Total> totals{memory, tile.length};
     for (int64_t first = 0; first < tile.length; first += strip) {
       const int64_t rows = math::minimum(strip, tile.length - first);
+      // Two lines for each store. It does no harm to meet the last one twice.
+      const auto meet_two = [&](int line, const auto& so_far) {
+        const int64_t last = tile.count - 1;
+        const char* early = line_of(tile, math::minimum<int64_t>(line, last));
+        const char* late = line_of(tile, math::minimum<int64_t>(line + 1, last));
+        for (int64_t i = 0; i < rows; ++i) {
+          Lane value = so_far(i).first, number = so_far(i).second;
+          const auto meet = [&](Lane other, Lane other_number) {
+            const bool wins = Compare::beats(other, value);
+            value = wins ? other : value;
+            number = wins ? other_number : number;
+          };
+          meet(load<T>(early, first + i), line);
+          meet(load<T>(late, first + i), line + 1);
+          best[i] = value, where[i] = number;
+        }
+      };
+      using Leader = std::pair<Lane, Lane>;
       if (tile.count == 0) {
         for (int64_t i = 0; i < rows; ++i) best[i] = Order::identity(), where[i] = 0;
       } else {
-        for (int64_t i = 0; i < rows; ++i) best[i] = load<T>(tile.data, first + i), where[i] = 0;
+        meet_two(1, [&](int64_t i) { return Leader(load<T>(tile.data, first + i), 0); });
       }
-      for (int line = 1; line < tile.count; ++line) {
-        const char* run = line_of(tile, line) + first * sizeof(T);
-        const Lane number = line;
-        for (int64_t i = 0; i < rows; ++i) {
-          const Lane value = load<T>(run, i), old = best[i], old_number = where[i];
-          const bool wins = Compare::beats(value, old);
-          best[i] = wins ? value : old;
-          where[i] = wins ? number : old_number;
-        }
-      }
+      for (int line = 3; line < tile.count; line += 2)
+        meet_two(line, [&](int64_t i) { return Leader(best[i], where[i]); });
       OPWEAVE_INDEPENDENT
       for (int64_t i = 0; i < rows; ++i)
         totals.set(first + i, {static_cast<T>(best[i]), position + static_cast<int>(where[i])});
