@@ -7886,7 +7886,20 @@ ops:
       assert bias is None or bias.shape == weight.shape[:1], "bias must have one for each filter"
       widths = [padding[2 * i + side] for i in range(rank)[::-1] for side in (0, 1)]
       padded = nn.pad(input, widths) if sum(widths) > 0 else input
-      y = primitives.convolve(padded, weight, stride, dilation, groups)
+      # With a filter for each channel, a matrix of windows would be copied to be read only once.
+      # That is still quicker for rows that fill few vectors.
+      is_depthwise = (
+          1 <= rank <= 2 and padded.ndim == weight.ndim and padded.shape[1] == groups > 1
+          and weight.shape[:2] == (groups, 1) and min(weight.shape) > 0
+          and padded.shape[2] >= weight.shape[2] and padded.shape[-1] >= weight.shape[-1] + 15
+          and dilation == (1,) * rank and len(stride) == rank
+          and 1 <= min(stride) <= max(stride) <= 2
+      )
+      y = (
+          primitives.convolve(padded, weight, stride, dilation, groups) if not is_depthwise
+          else primitives.convolve_channels(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
+          else primitives.convolve_channels(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
+      )
       y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
     reference: >
       np.einsum(
@@ -8026,6 +8039,28 @@ ops:
       Windows are copied into a matrix for `matmul`, about two million elements at a time.
 
       >>> primitives.convolve(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]), 1, 1, 1)
+      Tensor([[[1., 2.]]], dtype=float64)
+
+  primitives.convolve_channels:
+    group: convolution
+    signature: >
+      (x: [..., C, H, W], weight: [C, A, B], sh: int = 1, sw: int = 1, /)
+      -> y[..., C, (H - A) // sh + 1, (W - B) // sw + 1]
+    dtypes: [floats]
+    formula: |
+      y[c, i, j] = sum(
+          x[c, i * sh + a, j * sw + b] * weight[c, a, b] for a in range(A) for b in range(B)
+      )
+    scale: 4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)
+    tolerance: *few_hundred_terms
+    parameters:
+      x: A stack of images.
+      weight: A filter for each channel.
+      sh sw: The distances between windows.
+    doc: |
+      Slide each channel's own filter over it, for a depthwise `nn.conv`.
+
+      >>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
       Tensor([[[1., 2.]]], dtype=float64)
 
   primitives.convolve_transposed:

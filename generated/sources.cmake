@@ -44,6 +44,8 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/losses_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/layers.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/layers_gradients.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/convolution.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/convolution_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/pooling.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/pooling_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/images.cpp

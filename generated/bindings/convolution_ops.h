@@ -11,6 +11,7 @@ namespace python::docstrings {
 extern const char nn_conv[];
 extern const char nn_conv_transpose[];
 extern const char primitives_convolve[];
+extern const char primitives_convolve_channels[];
 extern const char primitives_convolve_transposed[];
 extern const char primitives_convolve_filters[];
 }  // namespace python::docstrings
@@ -83,6 +84,24 @@ struct primitives_convolve {
   }
 };
 
+struct primitives_convolve_channels {
+  static constexpr const char* kName = "primitives.convolve_channels";
+  static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
+  static constexpr int kPositionalOnly = 4;
+  static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_convolve_channels;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Operand> weight(arguments, 1);
+    const python::Argument<int64_t> sh(arguments, 2, 1);
+    const python::Argument<int64_t> sw(arguments, 3, 1);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::primitives_convolve_channels(*x, *weight, *sh, *sw, *out));
+  }
+};
+
 struct primitives_convolve_transposed {
   static constexpr const char* kName = "primitives.convolve_transposed";
   static constexpr const char* kParameters[] = {
@@ -130,6 +149,7 @@ void bind_convolution_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_conv>(module);
   python::define_op<bindings::nn_conv_transpose>(module);
   python::define_op<bindings::primitives_convolve>(module);
+  python::define_op<bindings::primitives_convolve_channels>(module);
   python::define_op<bindings::primitives_convolve_transposed>(module);
   python::define_op<bindings::primitives_convolve_filters>(module);
 }

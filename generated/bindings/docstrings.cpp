@@ -3148,6 +3148,15 @@ extern const char primitives_convolve[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char primitives_convolve_channels[] =
+    "convolve_channels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
+    "Slide each channel's own filter over it, for a depthwise `nn.conv`.\n"
+    "\n"
+    ">>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))\n"
+    "Tensor([[[1., 2.]]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
 extern const char primitives_convolve_transposed[] =
     "convolve_transposed(y, weight, lengths, stride, dilation, groups, /)\n--\n\n"
     "Return the gradient of `primitives.convolve` for its input, given the cotangent `y`.\n"

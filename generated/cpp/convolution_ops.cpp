@@ -8,6 +8,8 @@
 
 namespace opweave {
 
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
+
 namespace definitions {
 
 const OpDefinition nn_conv{
@@ -23,6 +25,14 @@ const OpDefinition nn_conv_transpose{
 const OpDefinition primitives_convolve{
     .name = "primitives.convolve",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
+const OpDefinition primitives_convolve_channels{
+    .name = "primitives.convolve_channels",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_convolve_channels),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution.cu",
 };
 
 const OpDefinition primitives_convolve_transposed{
@@ -70,9 +80,46 @@ Tensor nn_conv(
       (checked::sum(widths) > 0)
       ? beside(opweave::nn_pad(input, widths, "constant", std::nullopt), {input, weight, bias})
       : input.to_tensor());
-  const auto y = beside(
-      opweave::primitives_convolve(padded, weight, stride, dilation, groups),
-      {input, weight, bias});
+  const auto is_depthwise = (
+      ((1 <= rank) && (rank <= 2))
+      && (
+          (checked::length(padded.shape()) == checked::length(weight.shape()))
+          && (
+              ((checked::item(padded.shape(), 1) == groups) && (groups > 1))
+              && (
+                  (checked::part(weight.shape(), checked::Slice{.stop = 2}) == Shape{groups, 1})
+                  && (
+                      (checked::min(weight.shape()) > 0)
+                      && (
+                          (checked::item(padded.shape(), 2) >= checked::item(weight.shape(), 2))
+                          && (
+                              (
+                                  checked::item(padded.shape(), -1) >= checked::add(
+                                      checked::item(weight.shape(), -1), 15))
+                              && (
+                                  (dilation == checked::repeated(Shape{1}, rank))
+                                  && (
+                                      (checked::length(stride) == rank)
+                                      && (
+                                          (1 <= checked::min(stride))
+                                          && (
+                                              (checked::min(stride) <= checked::max(stride))
+                                              && (checked::max(stride) <= 2))))))))))));
+  const auto y = (
+      (!is_depthwise)
+      ? beside(
+          opweave::primitives_convolve(padded, weight, stride, dilation, groups),
+          {input, weight, bias})
+      : (
+          (rank == 2)
+          ? opweave::primitives_convolve_channels(
+              padded, checked::view(weight.to_tensor(), {checked::Slice{}, 0}),
+              checked::item(stride, 0), checked::item(stride, 1))
+          : checked::view(
+              opweave::primitives_convolve_channels(
+                  checked::view(padded, {checked::Slice{}, checked::Slice{}, checked::NewAxis()}),
+                  weight, 1, checked::item(stride, 0)),
+              {checked::Slice{}, checked::Slice{}, 0})));
   return deliver(
       checked::is_none(bias) ? y
       : opweave::add(
@@ -199,6 +246,13 @@ Tensor primitives_convolve(
   return call_shaped<native::convolve>(
       declared_, tensor_among(x, {x, weight}), tensor_among(weight, {x, weight}), stride, dilation,
       groups);
+}
+
+Tensor primitives_convolve_channels(
+    const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
+  return run_formula(definitions::primitives_convolve_channels, {
+      .sources = {x, weight}, .attributes = {{sh, DType::int64}, {sw, DType::int64}},
+      .outs = &out});
 }
 
 Tensor primitives_convolve_transposed(

@@ -1103,6 +1103,11 @@ Tensor primitives_convolve(
     const Operand& x, const Operand& weight, const Shape& stride, const Shape& dilation,
     int64_t groups);
 
+// Slide each channel's own filter over it, for a depthwise `nn.conv`.
+Tensor primitives_convolve_channels(
+    const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
+    const Tensor* out = nullptr);
+
 // Return the gradient of `primitives.convolve` for its input, given the cotangent `y`.
 Tensor primitives_convolve_transposed(
     const Operand& y, const Operand& weight, const Shape& lengths, const Shape& stride,

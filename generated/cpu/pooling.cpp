@@ -263,7 +263,6 @@ struct primitives_window_means_Loops_Form1 {
               for (
                   int64_t b = greatest(0, ph - j * sh),
                   b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-                prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
                 if (repays_edges(k_strip)) {
                   for (
                       int64_t c_first = greatest(
@@ -436,7 +435,7 @@ struct primitives_window_means_Loops_Form1 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 46592},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 2912},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{
@@ -444,7 +443,7 @@ struct primitives_window_means_Loops_Form1 {
       {.length = 3},
   }};
   static constexpr std::array<NestStage, 1> kCudaStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 14336},
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 896},
   }};
   static constexpr std::array<Refusal, 0> kFaults = {};
 };
@@ -701,7 +700,6 @@ struct primitives_window_means_Loops_Form2 {
               for (
                   int64_t b = greatest(0, ph - j * sh),
                   b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-                prefetch(x, k_strip, j * sh + b + 4 - ph, k_strip.begin - pw);
                 if (repays_edges(k_strip)) {
                   for (
                       int64_t c_first = greatest(
@@ -870,7 +868,7 @@ struct primitives_window_means_Loops_Form2 {
       {.length = 3, .step = 256},
   }};
   static constexpr std::array<NestStage, 1> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 45568},
+      {.first_part = 0, .part_count = 2, .turns = lengths<3, 2>, .cost = 2848},
   }};
   static constexpr std::array<NestTensor, 0> kCudaLocals = {};
   static constexpr std::array<NestPart, 2> kCudaParts = {{
@@ -878,7 +876,7 @@ struct primitives_window_means_Loops_Form2 {
       {.length = 3},
   }};
   static constexpr std::array<NestStage, 1> kCudaStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 14080},
+      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 880},
   }};
   static constexpr std::array<Refusal, 0> kFaults = {};
 };
@@ -1310,9 +1308,6 @@ struct primitives_window_peaks_Loops_ {
                       b_span = where_not_negative(b_span, dh, j * sh - ph);
                       b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
                       for (int64_t b = b_span.begin; b < b_span.end; ++b) {
-                        prefetch(
-                            x, k_strip, i * sd + a * dd - pd, j * sh + (b + 4) * dh - ph,
-                            k_strip.begin - pw);
                         if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
                           Span c_span{0, kw};
                           c_span = where_not_negative(c_span, dw, (k_strip.end - 1) - pw);

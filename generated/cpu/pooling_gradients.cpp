@@ -32,28 +32,41 @@ struct primitives_window_means_Gradient_Loops_Form1 {
     double sum2 = math::add(math::cast<double>(1.0), sum);
     double sum3 = math::add(math::abs(math::cast<double>(width)), math::cast<double>(1.0));
     double sum4 = math::add(math::cast<double>(1.0), sum3);
-    double sum5 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
-    double sum6 = math::add(math::abs(math::cast<double>(H_)), math::cast<double>(1.0));
-    double sum7 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
-    double sum8 = math::add(
-        math::add(sum5, math::add(math::cast<double>(1.0), sum6)), math::multiply(sum2, sum7));
-    double sum9 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
-    double sum10 = math::add(math::abs(math::cast<double>(W_)), math::cast<double>(1.0));
-    double sum11 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
-    double sum12 = math::add(
-        math::add(sum9, math::add(math::cast<double>(1.0), sum10)), math::multiply(sum4, sum11));
-    double maximum = math::maximum(math::maximum(math::maximum(sum2, sum4), sum8), sum12);
-    double sum13 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
-    double sum14 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum5 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum6 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
+    double sum7 = math::add(math::multiply(sum2, sum5), math::add(math::cast<double>(1.0), sum6));
+    double sum8 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
+    double maximum = math::maximum(math::maximum(sum2, sum4), math::add(sum7, sum8));
+    double sum9 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum10 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum11 = math::add(math::multiply(sum4, sum9), math::add(math::cast<double>(1.0), sum10));
+    double sum12 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
     bool test = math::less_equal(
-        math::cast<double>(1.152921504606847e+18),
-        math::maximum(math::maximum(maximum, sum13), sum14));
+        math::cast<double>(1.152921504606847e+18), math::maximum(maximum, math::add(sum11, sum12)));
     if (test) return {1};
     return {};
   }
 
-  // Computes grad_y_sum.
+  // Computes grad_x.
   OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<float, 2> grad_x = work.tensors[0];
+    if (math::bitwise_invert(shares_x)) {
+      for (int64_t h = work.parts[0].begin; h < work.parts[0].end; ++h) {
+        for (const Span w_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+          [[maybe_unused]] const int64_t w0 = w_strip.begin;
+          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
+          OPWEAVE_INDEPENDENT
+          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
+            grad_x(h, w) = math::cast<float>(0);
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_y_sum.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
     const Elements<const float, 2> y_cotangent = work.tensors[2];
     const Elements<float, 2> grad_y_sum = work.tensors[3];
     double converted = math::cast<double>(sh);
@@ -69,14 +82,14 @@ struct primitives_window_means_Gradient_Loops_Form1 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     float converted7 = math::cast<float>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+    for (int64_t j = work.parts[2].begin; j < work.parts[2].end; ++j) {
       double product = math::multiply(math::cast<double>(j), converted);
       double minimum = math::minimum(
           math::subtract(math::add(product, converted2), converted3), sum);
       double maximum = math::maximum(
           math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
       double difference = math::subtract(minimum, maximum);
-      for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+      for (const Span k_strip : Strips<kStrip>(work.parts[3].begin, work.parts[3].end)) {
         [[maybe_unused]] const int64_t k0 = k_strip.begin;
         prefetch_ahead(y_cotangent, k_strip, j, k_strip.begin);
         alignas(64) float chosen3[kStrip];
@@ -108,95 +121,118 @@ struct primitives_window_means_Gradient_Loops_Form1 {
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
     const Elements<float, 2> grad_x = work.tensors[0];
     const Elements<const float, 2> grad_y_sum = work.tensors[3];
-    for (int64_t h = work.parts[2].begin; h < work.parts[2].end; ++h) {
-      for (const Span w_strip : Strips<kStrip>(work.parts[3].begin, work.parts[3].end)) {
-        [[maybe_unused]] const int64_t w0 = w_strip.begin;
-        alignas(64) float sum[kStrip];
-        Levels<float, kStrip> sum_levels;
-        StripBlocks sum_blocks(sum_levels, w_strip, w0);
-        OPWEAVE_INDEPENDENT
-        for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-          sum[w - w0] = math::cast<float>(0);
-        }
-        Span j_span{0, height};
-        j_span = where_not_negative(j_span, -sh, ph + h);
-        j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
-        for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-          if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-            Span k_span{0, width};
-            k_span = where_not_negative(k_span, -sw, pw + (w_strip.end - 1));
-            k_span = where_not_negative(k_span, sw, kw - pw - w_strip.begin - 1);
-            if (repays_edges(w_strip)) {
-              for (int64_t k_first = k_span.begin; k_first < k_span.end;) {
-                const Span k_block{k_first, sum_blocks.end_of_block(k_first, k_span.end)};
-                [[maybe_unused]] const int64_t k_last = k_block.end - 1;
-                const Span w_whole = w_strip.from(
-                    k_block.begin * sw - pw).below(
-                        kw + k_block.begin * sw - pw).from(
-                            k_last * sw - pw).below(kw + k_last * sw - pw);
-                if (w_whole.has_any()) {
-                  in_groups(k_block, [&](Span k_group) OPWEAVE_LAMBDA {
-                    float grad_y_sum_element[kMostJammed];
-                    OPWEAVE_WHOLE_GROUP
-                    for (int64_t k = k_group.begin; k < k_group.end; ++k) {
-                      grad_y_sum_element[k - k_group.begin] = grad_y_sum(j, k);
-                    }
-                    OPWEAVE_ONE_VECTOR
-                    for (int64_t w = w_whole.begin; w < w_whole.end; ++w) {
-                      float sum_lane = sum[w - w0];
-                      OPWEAVE_WHOLE_GROUP
-                      for (int64_t k = k_group.begin; k < k_group.end; ++k) {
-                        sum_lane = math::add(sum_lane, grad_y_sum_element[k - k_group.begin]);
-                      }
-                      sum[w - w0] = sum_lane;
-                    }
-                  });
-                }
-                for (const Span w_edge : Around(w_strip, w_whole)) {
-                  for (int64_t k = k_block.begin; k < k_block.end; ++k) {
-                    const Span w_inside = w_edge.from(k * sw - pw).below(kw + k * sw - pw);
-                    if (w_inside.has_any()) {
-                      float grad_y_sum_element = grad_y_sum(j, k);
-                      OPWEAVE_INDEPENDENT
-                      for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                        sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
-                      }
-                    }
-                  }
-                }
-                sum_blocks.count(sum, k_block.end - k_first);
-                k_first = k_block.end;
-              }
-            } else {
-              for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-                const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
-                if (w_inside.has_any()) {
-                  float grad_y_sum_element = grad_y_sum(j, k);
+    if (sw == 2) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[4].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[4].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, greatest(0, 2 * width - 2) - pw);
+          c_span = where_not_negative(c_span, -1, pw + W_ - least(0, 2 * width - 2) - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            int64_t value = quotient(c - pw, 2);
+            int64_t value2 = quotient(pw + W_ - c - 1, 2);
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              const Span k_inside = k_strip.from(-value).below(value2 + 1).only_if(test);
+              if (k_inside.has_any()) {
+                if (test2) {
                   OPWEAVE_INDEPENDENT
-                  for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                    sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    grad_x(j * sh + b - ph, 2 * k + c - pw) = math::add(
+                        grad_x(j * sh + b - ph, 2 * k + c - pw), grad_y_sum(j, k));
                   }
                 }
-                sum_blocks.count(sum);
               }
             }
           }
         }
-        sum_blocks.finish(sum);
-        if (shares_x) {
-          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
-          OPWEAVE_INDEPENDENT
-          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-            grad_x(h, w) = math::add(grad_x(h, w), sum[w - w0]);
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<3>, const Work work) const {
+    const Elements<float, 2> grad_x = work.tensors[0];
+    const Elements<const float, 2> grad_y_sum = work.tensors[3];
+    if (sw == 1) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[5].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[5].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, width - pw - 1);
+          c_span = where_not_negative(c_span, -1, pw + W_ - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c).only_if(test);
+              if (k_inside.has_any()) {
+                if (test2) {
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    grad_x(j * sh + b - ph, k + c - pw) = math::add(
+                        grad_x(j * sh + b - ph, k + c - pw), grad_y_sum(j, k));
+                  }
+                }
+              }
+            }
           }
-        } else {
-          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
-          OPWEAVE_INDEPENDENT
-          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-            grad_x(h, w) = sum[w - w0];
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<4>, const Work work) const {
+    const Elements<float, 2> grad_x = work.tensors[0];
+    const Elements<const float, 2> grad_y_sum = work.tensors[3];
+    if ((sw != 2) & (sw != 1)) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[6].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[6].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, greatest(0, (width - 1) * sw) - pw);
+          c_span = where_not_negative(c_span, -1, pw + W_ - least(0, (width - 1) * sw) - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              if (test) {
+                alignas(64) int32_t test3[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  test3[k - k0] = 0 <= k * sw + c - pw;
+                }
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  if (test3[k - k0] != 0) {
+                    if (k * sw + c - pw < W_) {
+                      if (test2) {
+                        grad_x(j * sh + b - ph, k * sw + c - pw) = math::add(
+                            grad_x(j * sh + b - ph, k * sw + c - pw), grad_y_sum(j, k));
+                      }
+                    }
+                  }
+                }
+              }
+            }
           }
         }
       }
@@ -226,32 +262,49 @@ struct primitives_window_means_Gradient_Loops_Form1 {
   static constexpr std::array<NestTensor, 1> kCpuLocals = {{
       {.dtype = dtype_of<float>(), .name = "grad_y_sum", .lengths = lengths<2, 3>},
   }};
-  static constexpr std::array<NestPart, 4> kCpuParts = {{
+  static constexpr std::array<NestPart, 7> kCpuParts = {{
+      {.length = 0},
+      {.length = 1, .step = 16},
       {.length = 2},
       {.length = 3, .step = 16},
-      {.length = 0},
-      {.length = 1, .step = 256},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 46},
+  static constexpr std::array<NestStage, 5> kCpuStages = {{
       {
-          .first_part = 2, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
-          .cost = 176},
+          .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
+          .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 3>, .cost = 46},
+      {
+          .first_part = 4, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 160},
+      {
+          .first_part = 5, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 160},
+      {
+          .first_part = 6, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 224},
   }};
   static constexpr std::array<NestTensor, 1> kCudaLocals = {{
       {.dtype = dtype_of<float>(), .name = "grad_y_sum", .lengths = lengths<2, 3>},
   }};
-  static constexpr std::array<NestPart, 4> kCudaParts = {{
-      {.length = 2},
-      {.length = 3},
+  static constexpr std::array<NestPart, 6> kCudaParts = {{
       {.length = 0},
       {.length = 1},
+      {.length = 2},
+      {.length = 3},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 1, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 46},
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {
-          .first_part = 2, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
-          .cost = 176},
+          .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
+          .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 3>, .cost = 46},
+      {
+          .first_part = 4, .part_count = 2, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 128},
   }};
   static constexpr std::array<Refusal, 0> kFaults = {};
 };
@@ -281,28 +334,41 @@ struct primitives_window_means_Gradient_Loops_Form2 {
     double sum2 = math::add(math::cast<double>(1.0), sum);
     double sum3 = math::add(math::abs(math::cast<double>(width)), math::cast<double>(1.0));
     double sum4 = math::add(math::cast<double>(1.0), sum3);
-    double sum5 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
-    double sum6 = math::add(math::abs(math::cast<double>(H_)), math::cast<double>(1.0));
-    double sum7 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
-    double sum8 = math::add(
-        math::add(sum5, math::add(math::cast<double>(1.0), sum6)), math::multiply(sum2, sum7));
-    double sum9 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
-    double sum10 = math::add(math::abs(math::cast<double>(W_)), math::cast<double>(1.0));
-    double sum11 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
-    double sum12 = math::add(
-        math::add(sum9, math::add(math::cast<double>(1.0), sum10)), math::multiply(sum4, sum11));
-    double maximum = math::maximum(math::maximum(math::maximum(sum2, sum4), sum8), sum12);
-    double sum13 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
-    double sum14 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum5 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum6 = math::add(math::abs(math::cast<double>(kh)), math::cast<double>(1.0));
+    double sum7 = math::add(math::multiply(sum2, sum5), math::add(math::cast<double>(1.0), sum6));
+    double sum8 = math::add(math::abs(math::cast<double>(ph)), math::cast<double>(1.0));
+    double maximum = math::maximum(math::maximum(sum2, sum4), math::add(sum7, sum8));
+    double sum9 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum10 = math::add(math::abs(math::cast<double>(kw)), math::cast<double>(1.0));
+    double sum11 = math::add(math::multiply(sum4, sum9), math::add(math::cast<double>(1.0), sum10));
+    double sum12 = math::add(math::abs(math::cast<double>(pw)), math::cast<double>(1.0));
     bool test = math::less_equal(
-        math::cast<double>(1.152921504606847e+18),
-        math::maximum(math::maximum(maximum, sum13), sum14));
+        math::cast<double>(1.152921504606847e+18), math::maximum(maximum, math::add(sum11, sum12)));
     if (test) return {1};
     return {};
   }
 
-  // Computes grad_y_sum.
+  // Computes grad_x.
   OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<double, 2> grad_x = work.tensors[0];
+    if (math::bitwise_invert(shares_x)) {
+      for (int64_t h = work.parts[0].begin; h < work.parts[0].end; ++h) {
+        for (const Span w_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+          [[maybe_unused]] const int64_t w0 = w_strip.begin;
+          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
+          OPWEAVE_INDEPENDENT
+          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
+            grad_x(h, w) = math::cast<double>(0);
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_y_sum.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
     const Elements<const double, 2> y_cotangent = work.tensors[2];
     const Elements<double, 2> grad_y_sum = work.tensors[3];
     double converted = math::cast<double>(sh);
@@ -318,14 +384,14 @@ struct primitives_window_means_Gradient_Loops_Form2 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     double converted7 = math::cast<double>(divisor);
-    for (int64_t j = work.parts[0].begin; j < work.parts[0].end; ++j) {
+    for (int64_t j = work.parts[2].begin; j < work.parts[2].end; ++j) {
       double product = math::multiply(math::cast<double>(j), converted);
       double minimum = math::minimum(
           math::subtract(math::add(product, converted2), converted3), sum);
       double maximum = math::maximum(
           math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
       double difference = math::subtract(minimum, maximum);
-      for (const Span k_strip : Strips<kStrip>(work.parts[1].begin, work.parts[1].end)) {
+      for (const Span k_strip : Strips<kStrip>(work.parts[3].begin, work.parts[3].end)) {
         [[maybe_unused]] const int64_t k0 = k_strip.begin;
         prefetch_ahead(y_cotangent, k_strip, j, k_strip.begin);
         alignas(64) double chosen3[kStrip];
@@ -355,95 +421,118 @@ struct primitives_window_means_Gradient_Loops_Form2 {
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
     const Elements<double, 2> grad_x = work.tensors[0];
     const Elements<const double, 2> grad_y_sum = work.tensors[3];
-    for (int64_t h = work.parts[2].begin; h < work.parts[2].end; ++h) {
-      for (const Span w_strip : Strips<kStrip>(work.parts[3].begin, work.parts[3].end)) {
-        [[maybe_unused]] const int64_t w0 = w_strip.begin;
-        alignas(64) double sum[kStrip];
-        Levels<double, kStrip> sum_levels;
-        StripBlocks sum_blocks(sum_levels, w_strip, w0);
-        OPWEAVE_INDEPENDENT
-        for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-          sum[w - w0] = math::cast<double>(0);
-        }
-        Span j_span{0, height};
-        j_span = where_not_negative(j_span, -sh, ph + h);
-        j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
-        for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-          if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-            Span k_span{0, width};
-            k_span = where_not_negative(k_span, -sw, pw + (w_strip.end - 1));
-            k_span = where_not_negative(k_span, sw, kw - pw - w_strip.begin - 1);
-            if (repays_edges(w_strip)) {
-              for (int64_t k_first = k_span.begin; k_first < k_span.end;) {
-                const Span k_block{k_first, sum_blocks.end_of_block(k_first, k_span.end)};
-                [[maybe_unused]] const int64_t k_last = k_block.end - 1;
-                const Span w_whole = w_strip.from(
-                    k_block.begin * sw - pw).below(
-                        kw + k_block.begin * sw - pw).from(
-                            k_last * sw - pw).below(kw + k_last * sw - pw);
-                if (w_whole.has_any()) {
-                  in_groups(k_block, [&](Span k_group) OPWEAVE_LAMBDA {
-                    double grad_y_sum_element[kMostJammed];
-                    OPWEAVE_WHOLE_GROUP
-                    for (int64_t k = k_group.begin; k < k_group.end; ++k) {
-                      grad_y_sum_element[k - k_group.begin] = grad_y_sum(j, k);
-                    }
-                    OPWEAVE_ONE_VECTOR
-                    for (int64_t w = w_whole.begin; w < w_whole.end; ++w) {
-                      double sum_lane = sum[w - w0];
-                      OPWEAVE_WHOLE_GROUP
-                      for (int64_t k = k_group.begin; k < k_group.end; ++k) {
-                        sum_lane = math::add(sum_lane, grad_y_sum_element[k - k_group.begin]);
-                      }
-                      sum[w - w0] = sum_lane;
-                    }
-                  });
-                }
-                for (const Span w_edge : Around(w_strip, w_whole)) {
-                  for (int64_t k = k_block.begin; k < k_block.end; ++k) {
-                    const Span w_inside = w_edge.from(k * sw - pw).below(kw + k * sw - pw);
-                    if (w_inside.has_any()) {
-                      double grad_y_sum_element = grad_y_sum(j, k);
-                      OPWEAVE_INDEPENDENT
-                      for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                        sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
-                      }
-                    }
-                  }
-                }
-                sum_blocks.count(sum, k_block.end - k_first);
-                k_first = k_block.end;
-              }
-            } else {
-              for (int64_t k = k_span.begin; k < k_span.end; ++k) {
-                const Span w_inside = w_strip.from(k * sw - pw).below(kw + k * sw - pw);
-                if (w_inside.has_any()) {
-                  double grad_y_sum_element = grad_y_sum(j, k);
+    if (sw == 2) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[4].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[4].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, greatest(0, 2 * width - 2) - pw);
+          c_span = where_not_negative(c_span, -1, pw + W_ - least(0, 2 * width - 2) - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            int64_t value = quotient(c - pw, 2);
+            int64_t value2 = quotient(pw + W_ - c - 1, 2);
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              const Span k_inside = k_strip.from(-value).below(value2 + 1).only_if(test);
+              if (k_inside.has_any()) {
+                if (test2) {
                   OPWEAVE_INDEPENDENT
-                  for (int64_t w = w_inside.begin; w < w_inside.end; ++w) {
-                    sum[w - w0] = math::add(sum[w - w0], grad_y_sum_element);
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    grad_x(j * sh + b - ph, 2 * k + c - pw) = math::add(
+                        grad_x(j * sh + b - ph, 2 * k + c - pw), grad_y_sum(j, k));
                   }
                 }
-                sum_blocks.count(sum);
               }
             }
           }
         }
-        sum_blocks.finish(sum);
-        if (shares_x) {
-          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
-          OPWEAVE_INDEPENDENT
-          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-            grad_x(h, w) = math::add(grad_x(h, w), sum[w - w0]);
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<3>, const Work work) const {
+    const Elements<double, 2> grad_x = work.tensors[0];
+    const Elements<const double, 2> grad_y_sum = work.tensors[3];
+    if (sw == 1) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[5].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[5].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, width - pw - 1);
+          c_span = where_not_negative(c_span, -1, pw + W_ - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              const Span k_inside = k_strip.from(pw - c).below(pw + W_ - c).only_if(test);
+              if (k_inside.has_any()) {
+                if (test2) {
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t k = k_inside.begin; k < k_inside.end; ++k) {
+                    grad_x(j * sh + b - ph, k + c - pw) = math::add(
+                        grad_x(j * sh + b - ph, k + c - pw), grad_y_sum(j, k));
+                  }
+                }
+              }
+            }
           }
-        } else {
-          prefetch_ahead(grad_x, w_strip, h, w_strip.begin);
-          OPWEAVE_INDEPENDENT
-          for (int64_t w = w_strip.begin; w < w_strip.end; ++w) {
-            grad_x(h, w) = sum[w - w0];
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<4>, const Work work) const {
+    const Elements<double, 2> grad_x = work.tensors[0];
+    const Elements<const double, 2> grad_y_sum = work.tensors[3];
+    if ((sw != 2) & (sw != 1)) {
+      for (int64_t j = 0; j < height; ++j) {
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph);
+        b_span = where_not_negative(b_span, -1, ph + H_ - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[6].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[6].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, greatest(0, (width - 1) * sw) - pw);
+          c_span = where_not_negative(c_span, -1, pw + W_ - least(0, (width - 1) * sw) - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            for (const Span k_strip : Strips<kStrip>(0, width)) {
+              [[maybe_unused]] const int64_t k0 = k_strip.begin;
+              if (test) {
+                alignas(64) int32_t test3[kStrip];
+                OPWEAVE_INDEPENDENT
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  test3[k - k0] = 0 <= k * sw + c - pw;
+                }
+                for (int64_t k = k_strip.begin; k < k_strip.end; ++k) {
+                  if (test3[k - k0] != 0) {
+                    if (k * sw + c - pw < W_) {
+                      if (test2) {
+                        grad_x(j * sh + b - ph, k * sw + c - pw) = math::add(
+                            grad_x(j * sh + b - ph, k * sw + c - pw), grad_y_sum(j, k));
+                      }
+                    }
+                  }
+                }
+              }
+            }
           }
         }
       }
@@ -473,32 +562,49 @@ struct primitives_window_means_Gradient_Loops_Form2 {
   static constexpr std::array<NestTensor, 1> kCpuLocals = {{
       {.dtype = dtype_of<double>(), .name = "grad_y_sum", .lengths = lengths<2, 3>},
   }};
-  static constexpr std::array<NestPart, 4> kCpuParts = {{
+  static constexpr std::array<NestPart, 7> kCpuParts = {{
+      {.length = 0},
+      {.length = 1, .step = 16},
       {.length = 2},
       {.length = 3, .step = 16},
-      {.length = 0},
-      {.length = 1, .step = 256},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 0, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCpuStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 45},
+  static constexpr std::array<NestStage, 5> kCpuStages = {{
       {
-          .first_part = 2, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
-          .cost = 176},
+          .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
+          .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 3>, .cost = 45},
+      {
+          .first_part = 4, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 160},
+      {
+          .first_part = 5, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 160},
+      {
+          .first_part = 6, .part_count = 1, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 224},
   }};
   static constexpr std::array<NestTensor, 1> kCudaLocals = {{
       {.dtype = dtype_of<double>(), .name = "grad_y_sum", .lengths = lengths<2, 3>},
   }};
-  static constexpr std::array<NestPart, 4> kCudaParts = {{
-      {.length = 2},
-      {.length = 3},
+  static constexpr std::array<NestPart, 6> kCudaParts = {{
       {.length = 0},
       {.length = 1},
+      {.length = 2},
+      {.length = 3},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 1, .kind = NestPart::target},
   }};
-  static constexpr std::array<NestStage, 2> kCudaStages = {{
-      {.first_part = 0, .part_count = 2, .turns = lengths<2, 3>, .cost = 45},
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
       {
-          .first_part = 2, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
-          .cost = 176},
+          .first_part = 0, .part_count = 2, .writes_gradient = true, .turns = lengths<0, 1>,
+          .cost = 8},
+      {.first_part = 2, .part_count = 2, .turns = lengths<2, 3>, .cost = 45},
+      {
+          .first_part = 4, .part_count = 2, .writes_gradient = true, .turns = lengths<2, 3>,
+          .cost = 128},
   }};
   static constexpr std::array<Refusal, 0> kFaults = {};
 };

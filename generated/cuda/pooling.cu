@@ -60,13 +60,18 @@ struct primitives_window_means_Loops_Form1 {
     float sum3;
     RunBlocks<float> sum3_blocks;
     sum3 = math::cast<float>(0);
-    for (
-        int64_t b = greatest(0, ph - j * sh), b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-      for (const auto c_run : Runs<1>(greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw))) {
-        for (const int64_t c : c_run) {
-          sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+    const Span b_window = whole_if_short(
+        {0, kh}, {greatest(0, ph - j * sh), least(kh, ph + H_ - j * sh)});
+    for (int64_t b = b_window.begin; b < b_window.end; ++b) {
+      if (b >= ph - j * sh && b < ph + H_ - j * sh) {
+        const Span c_window = whole_if_short(
+            {0, kw}, {greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw)});
+        for (int64_t c = c_window.begin; c < c_window.end; ++c) {
+          if (c >= pw - k * sw && c < pw + W_ - k * sw) {
+            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+          }
+          sum3_blocks.count(sum3);
         }
-        sum3_blocks.count(sum3, c_run.turns);
       }
     }
     sum3_blocks.finish(sum3);
@@ -143,13 +148,18 @@ struct primitives_window_means_Loops_Form2 {
     double sum3;
     RunBlocks<double> sum3_blocks;
     sum3 = math::cast<double>(0);
-    for (
-        int64_t b = greatest(0, ph - j * sh), b_end = least(kh, ph + H_ - j * sh); b < b_end; ++b) {
-      for (const auto c_run : Runs<1>(greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw))) {
-        for (const int64_t c : c_run) {
-          sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+    const Span b_window = whole_if_short(
+        {0, kh}, {greatest(0, ph - j * sh), least(kh, ph + H_ - j * sh)});
+    for (int64_t b = b_window.begin; b < b_window.end; ++b) {
+      if (b >= ph - j * sh && b < ph + H_ - j * sh) {
+        const Span c_window = whole_if_short(
+            {0, kw}, {greatest(0, pw - k * sw), least(kw, pw + W_ - k * sw)});
+        for (int64_t c = c_window.begin; c < c_window.end; ++c) {
+          if (c >= pw - k * sw && c < pw + W_ - k * sw) {
+            sum3 = math::add(sum3, x(j * sh + b - ph, k * sw + c - pw));
+          }
+          sum3_blocks.count(sum3);
         }
-        sum3_blocks.count(sum3, c_run.turns);
       }
     }
     sum3_blocks.finish(sum3);
@@ -235,17 +245,20 @@ struct primitives_window_peaks_Loops_ {
     Span a_span{0, kd};
     a_span = where_not_negative(a_span, dd, i * sd - pd);
     a_span = where_not_negative(a_span, -dd, pd + D_ - i * sd - 1);
-    for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+    const Span a_window = whole_if_short({0, kd}, {a_span.begin, a_span.end});
+    for (int64_t a = a_window.begin; a < a_window.end; ++a) {
       if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
         Span b_span{0, kh};
         b_span = where_not_negative(b_span, dh, j * sh - ph);
         b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+        const Span b_window = whole_if_short({0, kh}, {b_span.begin, b_span.end});
+        for (int64_t b = b_window.begin; b < b_window.end; ++b) {
           if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
             Span c_span{0, kw};
             c_span = where_not_negative(c_span, dw, k * sw - pw);
             c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
-            for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            const Span c_window = whole_if_short({0, kw}, {c_span.begin, c_span.end});
+            for (int64_t c = c_window.begin; c < c_window.end; ++c) {
               if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
                 max = math::maximum(
                     max, x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw));
@@ -263,7 +276,8 @@ struct primitives_window_peaks_Loops_ {
     Span a_span2{0, kd};
     a_span2 = where_not_negative(a_span2, dd, i * sd - pd);
     a_span2 = where_not_negative(a_span2, -dd, pd + D_ - i * sd - 1);
-    for (int64_t a = a_span2.begin; a < a_span2.end; ++a) {
+    const Span a_window2 = whole_if_short({0, kd}, {a_span2.begin, a_span2.end});
+    for (int64_t a = a_window2.begin; a < a_window2.end; ++a) {
       if ((0 <= i * sd + a * dd - pd) & (i * sd + a * dd - pd < D_)) {
         int64_t product7 = math::multiply(a, dd);
         int64_t sum = math::add(product4, product7);
@@ -272,7 +286,8 @@ struct primitives_window_peaks_Loops_ {
         Span b_span{0, kh};
         b_span = where_not_negative(b_span, dh, j * sh - ph);
         b_span = where_not_negative(b_span, -dh, ph + H_ - j * sh - 1);
-        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+        const Span b_window = whole_if_short({0, kh}, {b_span.begin, b_span.end});
+        for (int64_t b = b_window.begin; b < b_window.end; ++b) {
           if ((0 <= j * sh + b * dh - ph) & (j * sh + b * dh - ph < H_)) {
             int64_t product9 = math::multiply(b, dh);
             int64_t sum2 = math::add(product5, product9);
@@ -282,7 +297,8 @@ struct primitives_window_peaks_Loops_ {
             Span c_span{0, kw};
             c_span = where_not_negative(c_span, dw, k * sw - pw);
             c_span = where_not_negative(c_span, -dw, pw + W_ - k * sw - 1);
-            for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            const Span c_window = whole_if_short({0, kw}, {c_span.begin, c_span.end});
+            for (int64_t c = c_window.begin; c < c_window.end; ++c) {
               bool test2;
               if ((0 <= k * sw + c * dw - pw) & (k * sw + c * dw - pw < W_)) {
                 T x_element = x(i * sd + a * dd - pd, j * sh + b * dh - ph, k * sw + c * dw - pw);

@@ -8,7 +8,7 @@ namespace opweave::nests {
 // The gradient of primitives.window_means.
 // For float32.
 struct primitives_window_means_Gradient_Loops_Form1 {
-  static constexpr int kPartCount = 4;
+  static constexpr int kPartCount = 6;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
   alignas(kValueBytes) int64_t kh;
@@ -24,8 +24,19 @@ struct primitives_window_means_Gradient_Loops_Form1 {
   alignas(kValueBytes) bool wants_x;
   alignas(kValueBytes) bool shares_x;
 
-  // Computes grad_y_sum.
+  // Computes grad_x.
   OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_x = tensor<0, float, 2>(work);
+    if (math::bitwise_invert(shares_x)) {
+      [[maybe_unused]] const int64_t h = work.parts[0].begin;
+      [[maybe_unused]] const int64_t w = work.parts[1].begin;
+      grad_x(h, w) = math::cast<float>(0);
+    }
+    return {};
+  }
+
+  // Computes grad_y_sum.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
     const auto y_cotangent = tensor<2, const float, 2>(work);
     const auto grad_y_sum = tensor<3, float, 2>(work);
     double converted = math::cast<double>(sh);
@@ -41,13 +52,13 @@ struct primitives_window_means_Gradient_Loops_Form1 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     float converted7 = math::cast<float>(divisor);
-    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    [[maybe_unused]] const int64_t j = work.parts[2].begin;
     double product = math::multiply(math::cast<double>(j), converted);
     double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
     double maximum = math::maximum(
         math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
     double difference = math::subtract(minimum, maximum);
-    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    [[maybe_unused]] const int64_t k = work.parts[3].begin;
     float chosen3;
     if (divisor == 0) {
       double product2 = math::multiply(math::cast<double>(k), converted4);
@@ -66,38 +77,41 @@ struct primitives_window_means_Gradient_Loops_Form1 {
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
     const auto grad_x = tensor<0, float, 2>(work);
     const auto grad_y_sum = tensor<3, const float, 2>(work);
-    [[maybe_unused]] const int64_t h = work.parts[2].begin;
-    [[maybe_unused]] const int64_t w = work.parts[3].begin;
-    float sum;
-    RunBlocks<float> sum_blocks;
-    sum = math::cast<float>(0);
     Span j_span{0, height};
-    j_span = where_not_negative(j_span, -sh, ph + h);
-    j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
+    j_span = where_not_negative(j_span, sh, kh - ph - work.parts[4].begin - 1);
+    j_span = where_not_negative(j_span, -sh, ph + work.parts[4].end - 1);
     for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-      if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-        Span k_span{0, width};
-        k_span = where_not_negative(k_span, -sw, pw + w);
-        k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
-        for (const auto k_run : Runs<1>(k_span.begin, k_span.end)) {
-          for (const int64_t k : k_run) {
-            float chosen = math::where(
-                bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
-                math::cast<float>(0));
-            sum = math::add(sum, chosen);
+      Span k_span{0, width};
+      k_span = where_not_negative(k_span, sw, kw - pw - work.parts[5].begin - 1);
+      k_span = where_not_negative(k_span, -sw, pw + work.parts[5].end - 1);
+      for (int64_t k = k_span.begin; k < k_span.end; ++k) {
+        float grad_y_sum_element = grad_y_sum(j, k);
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph - work.parts[4].begin);
+        b_span = where_not_negative(b_span, -1, ph + work.parts[4].end - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[4].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[4].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, k * sw - pw - work.parts[5].begin);
+          c_span = where_not_negative(c_span, -1, pw + work.parts[5].end - k * sw - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            if (test & (0 <= k * sw + c - pw) & (k * sw + c - pw < W_)) {
+              if (
+                  test2 & (
+                      work.parts[5].begin <= k * sw + c - pw) & (
+                          k * sw + c - pw < work.parts[5].end)) {
+                grad_x(j * sh + b - ph, k * sw + c - pw) = math::add(
+                    grad_x(j * sh + b - ph, k * sw + c - pw), grad_y_sum_element);
+              }
+            }
           }
-          sum_blocks.count(sum, k_run.turns);
         }
       }
-    }
-    sum_blocks.finish(sum);
-    if (shares_x) {
-      grad_x(h, w) = math::add(grad_x(h, w), sum);
-    } else {
-      grad_x(h, w) = sum;
     }
     return {};
   }
@@ -106,7 +120,7 @@ struct primitives_window_means_Gradient_Loops_Form1 {
 // The gradient of primitives.window_means.
 // For float64.
 struct primitives_window_means_Gradient_Loops_Form2 {
-  static constexpr int kPartCount = 4;
+  static constexpr int kPartCount = 6;
   alignas(kValueBytes) int64_t height;
   alignas(kValueBytes) int64_t width;
   alignas(kValueBytes) int64_t kh;
@@ -122,8 +136,19 @@ struct primitives_window_means_Gradient_Loops_Form2 {
   alignas(kValueBytes) bool wants_x;
   alignas(kValueBytes) bool shares_x;
 
-  // Computes grad_y_sum.
+  // Computes grad_x.
   OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_x = tensor<0, double, 2>(work);
+    if (math::bitwise_invert(shares_x)) {
+      [[maybe_unused]] const int64_t h = work.parts[0].begin;
+      [[maybe_unused]] const int64_t w = work.parts[1].begin;
+      grad_x(h, w) = math::cast<double>(0);
+    }
+    return {};
+  }
+
+  // Computes grad_y_sum.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
     const auto y_cotangent = tensor<2, const double, 2>(work);
     const auto grad_y_sum = tensor<3, double, 2>(work);
     double converted = math::cast<double>(sh);
@@ -139,13 +164,13 @@ struct primitives_window_means_Gradient_Loops_Form2 {
     double sum2 = math::add(math::cast<double>(W_), chosen2);
     double negated2 = math::negative(chosen2);
     double converted7 = math::cast<double>(divisor);
-    [[maybe_unused]] const int64_t j = work.parts[0].begin;
+    [[maybe_unused]] const int64_t j = work.parts[2].begin;
     double product = math::multiply(math::cast<double>(j), converted);
     double minimum = math::minimum(math::subtract(math::add(product, converted2), converted3), sum);
     double maximum = math::maximum(
         math::subtract(math::add(product, math::cast<double>(0)), converted3), negated);
     double difference = math::subtract(minimum, maximum);
-    [[maybe_unused]] const int64_t k = work.parts[1].begin;
+    [[maybe_unused]] const int64_t k = work.parts[3].begin;
     double chosen3;
     if (divisor == 0) {
       double product2 = math::multiply(math::cast<double>(k), converted4);
@@ -162,38 +187,41 @@ struct primitives_window_means_Gradient_Loops_Form2 {
   }
 
   // Computes grad_x.
-  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
     const auto grad_x = tensor<0, double, 2>(work);
     const auto grad_y_sum = tensor<3, const double, 2>(work);
-    [[maybe_unused]] const int64_t h = work.parts[2].begin;
-    [[maybe_unused]] const int64_t w = work.parts[3].begin;
-    double sum;
-    RunBlocks<double> sum_blocks;
-    sum = math::cast<double>(0);
     Span j_span{0, height};
-    j_span = where_not_negative(j_span, -sh, ph + h);
-    j_span = where_not_negative(j_span, sh, kh - ph - h - 1);
+    j_span = where_not_negative(j_span, sh, kh - ph - work.parts[4].begin - 1);
+    j_span = where_not_negative(j_span, -sh, ph + work.parts[4].end - 1);
     for (int64_t j = j_span.begin; j < j_span.end; ++j) {
-      if ((0 <= ph + h - j * sh) & (ph + h - j * sh < kh)) {
-        Span k_span{0, width};
-        k_span = where_not_negative(k_span, -sw, pw + w);
-        k_span = where_not_negative(k_span, sw, kw - pw - w - 1);
-        for (const auto k_run : Runs<1>(k_span.begin, k_span.end)) {
-          for (const int64_t k : k_run) {
-            double chosen = math::where(
-                bool((0 <= pw + w - k * sw) & (pw + w - k * sw < kw)), grad_y_sum(j, k),
-                math::cast<double>(0));
-            sum = math::add(sum, chosen);
+      Span k_span{0, width};
+      k_span = where_not_negative(k_span, sw, kw - pw - work.parts[5].begin - 1);
+      k_span = where_not_negative(k_span, -sw, pw + work.parts[5].end - 1);
+      for (int64_t k = k_span.begin; k < k_span.end; ++k) {
+        double grad_y_sum_element = grad_y_sum(j, k);
+        Span b_span{0, kh};
+        b_span = where_not_negative(b_span, 1, j * sh - ph - work.parts[4].begin);
+        b_span = where_not_negative(b_span, -1, ph + work.parts[4].end - j * sh - 1);
+        for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+          bool test = (0 <= j * sh + b - ph) & (j * sh + b - ph < H_);
+          bool test2 = (
+              work.parts[4].begin <= j * sh + b - ph) & (j * sh + b - ph < work.parts[4].end);
+          Span c_span{0, kw};
+          c_span = where_not_negative(c_span, 1, k * sw - pw - work.parts[5].begin);
+          c_span = where_not_negative(c_span, -1, pw + work.parts[5].end - k * sw - 1);
+          for (int64_t c = c_span.begin; c < c_span.end; ++c) {
+            if (test & (0 <= k * sw + c - pw) & (k * sw + c - pw < W_)) {
+              if (
+                  test2 & (
+                      work.parts[5].begin <= k * sw + c - pw) & (
+                          k * sw + c - pw < work.parts[5].end)) {
+                grad_x(j * sh + b - ph, k * sw + c - pw) = math::add(
+                    grad_x(j * sh + b - ph, k * sw + c - pw), grad_y_sum_element);
+              }
+            }
           }
-          sum_blocks.count(sum, k_run.turns);
         }
       }
-    }
-    sum_blocks.finish(sum);
-    if (shares_x) {
-      grad_x(h, w) = math::add(grad_x(h, w), sum);
-    } else {
-      grad_x(h, w) = sum;
     }
     return {};
   }

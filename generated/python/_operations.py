@@ -4549,9 +4549,49 @@ def _compose_nn_conv(_calls, input, weight, bias, stride, padding, dilation, gro
     padded = (
         _calls.beside(_calls.call(_ops["nn.pad"], input=input, pad=widths), input, weight, bias)
         if (_checked.sum(widths) > 0) else _calls.as_array(input))
-    y = _calls.beside(
-        _calls.call(_ops["primitives.convolve"], padded, weight, stride, dilation, groups), input,
-        weight, bias)
+    is_depthwise = (
+        ((1 <= rank) and (rank <= 2))
+        and (
+            (_checked.length(_calls.shape(padded)) == _checked.length(_calls.shape(weight)))
+            and (
+                ((_checked.items(_calls.shape(padded))[1] == groups) and (groups > 1))
+                and (
+                    (_checked.items(_calls.shape(weight))[:2] == (groups, 1))
+                    and (
+                        (_checked.min(_calls.shape(weight)) > 0)
+                        and (
+                            (
+                                _checked.items(
+                                    _calls.shape(padded))[2] >= _checked.items(
+                                        _calls.shape(weight))[2])
+                            and (
+                                (
+                                    _checked.items(_calls.shape(padded))[-1] >= _checked.add(
+                                        _checked.items(_calls.shape(weight))[-1], 15))
+                                and (
+                                    (dilation == _checked.repeated((1,), rank))
+                                    and (
+                                        (_checked.length(stride) == rank)
+                                        and (
+                                            (1 <= _checked.min(stride))
+                                            and (
+                                                (_checked.min(stride) <= _checked.max(stride))
+                                                and (_checked.max(stride) <= 2))))))))))))
+    y = (
+        _calls.beside(
+            _calls.call(_ops["primitives.convolve"], padded, weight, stride, dilation, groups),
+            input, weight, bias)
+        if (not is_depthwise)
+        else (
+            _calls.call(
+                _ops["primitives.convolve_channels"], padded,
+                _checked.view(_calls.as_array(weight))[:, 0], _checked.items(stride)[0],
+                _checked.items(stride)[1])
+            if (rank == 2)
+            else _checked.view(
+                _calls.call(
+                    _ops["primitives.convolve_channels"], _checked.view(padded)[:, :, None], weight,
+                    1, _checked.items(stride)[0]))[:, :, 0]))
     return (
         y if (bias is None)
         else _calls.call(
@@ -6122,6 +6162,9 @@ _abi.define(
     _ops["primitives.convolve"],
     rules={"x": _rule1_of_primitives_convolve, "weight": _rule2_of_primitives_convolve},
     shape=_shape_of_primitives_convolve)
+_abi.define(
+    _ops["primitives.convolve_channels"], kernels=[_ops["primitives.convolve_channels_Gradient"]],
+    cotangents=[0], outputs={"x": 0, "weight": 1}, ranks={"x": (3, True), "weight": (3, False)})
 _abi.define(
     _ops["primitives.convolve_transposed"],
     rules={"y": _rule1_of_primitives_convolve_transposed, "weight": _rule2_of_primitives_convolve_transposed},

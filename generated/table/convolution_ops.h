@@ -8,6 +8,8 @@
 #include "pack/abi.h"
 
 namespace opweave {
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels_Gradient_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -54,6 +56,46 @@ constexpr Op kOp_primitives_convolve{
     .positional_only_count = 5,
     .positional_count = 5,
     .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_primitives_convolve_channels[] = {
+    {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
+    {"sw", Type::int_, "1"}};
+constexpr const Kernel* kKernelsOf_primitives_convolve_channels[] = OPWEAVE_KERNEL_TABLES(
+    primitives_convolve_channels);
+constexpr Op kOp_primitives_convolve_channels{
+    .name = "primitives.convolve_channels",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_convolve_channels,
+    .parameter_count = 4,
+    .positional_only_count = 4,
+    .positional_count = 4,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_convolve_channels,
+    .isa_count = std::size(kKernelsOf_primitives_convolve_channels),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_convolve_channels_Gradient[] = {
+    {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
+    {"sw", Type::int_, "1"}, {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_convolve_channels_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_convolve_channels_Gradient_);
+constexpr Op kOp_primitives_convolve_channels_Gradient{
+    .name = "primitives.convolve_channels_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_convolve_channels_Gradient,
+    .parameter_count = 5,
+    .positional_only_count = 0,
+    .positional_count = 5,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_convolve_channels_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_convolve_channels_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_primitives_convolve_transposed[] = {

@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 450> kOps = {
+  static constexpr std::array<Op, 452> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -444,6 +444,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_nn_conv,
       records::kOp_nn_conv_transpose,
       records::kOp_primitives_convolve,
+      records::kOp_primitives_convolve_channels,
+      records::kOp_primitives_convolve_channels_Gradient,
       records::kOp_primitives_convolve_transposed,
       records::kOp_primitives_convolve_filters,
       records::kOp_nn_max_pool,

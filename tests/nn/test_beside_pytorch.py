@@ -96,6 +96,19 @@ def test_threads_share_a_convolution_by_examples_or_by_rows(threads, examples):
     assert_close(found, with_gradients(F.conv2d, arguments, {"groups": 2, "padding": 1}))
 
 
+@pytest.mark.parametrize("stride", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("name", "lengths", "kernel"),
+    [("conv1d", (700,), (4,)), ("conv2d", (19, 45), (3, 3)), ("conv2d", (5, 300), (7, 2))],
+)
+def test_a_depthwise_convolution(name, lengths, kernel, stride):
+    arguments = normal(3, 5, *lengths), normal(5, 1, *kernel), normal(5)
+    strides = (1, stride) if kernel == (7, 2) else stride
+    settings = {"groups": 5, "padding": 1, "stride": strides}
+    found = with_gradients(getattr(ow.nn, name), arguments, settings)
+    assert_close(found, with_gradients(getattr(F, name), arguments, settings))
+
+
 @pytest.mark.parametrize(
     "call",
     [

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from ..graph import Action, Node, walk
-from .equations import System
+from .equations import Role, System
 from .positions import is_tame
 from .simplify import literal_range
 
@@ -16,15 +16,23 @@ def _names_in(*roots: Node) -> set[Node]:
 
 
 def windows_of(system: System) -> frozenset[Node]:
-    """In `x[t - k]`, the lengths that bound `k` are short if those of `t` are those of the axis."""
+    """In `x[t - k]`, the lengths that bound `k` are short if those of `t` are those of the axis.
+
+    Where neither's are, they are short if those of `t` are an output's.
+    """
+    outputs = (tensor for tensor in system.tensors.values() if tensor.role is Role.OUTPUT)
+    of_outputs = _names_in(*(length for tensor in outputs for length in tensor.shape))
     windows: set[Node] = set()
     for equation in system.equations:
         for tensor, subscripts in equation.uses:
             for subscript, length in zip(subscripts, system.tensors[tensor].shape, strict=True):
                 counters = system.space.free(subscript) if is_tame(subscript) else ()
                 ranges = [_names_in(*counter.inputs) for counter in counters]
-                apart = [names for names in ranges if names.isdisjoint(_names_in(length))]
-                windows.update(*apart if len(apart) < len(ranges) else ())
+                for long in _names_in(length), of_outputs:
+                    apart = [names for names in ranges if names.isdisjoint(long)]
+                    if len(apart) < len(ranges):
+                        windows.update(*apart)
+                        break
     return frozenset(windows)
 
 

@@ -9,9 +9,12 @@ from itertools import groupby
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, Role, System
+from ...ir.indexed.extents import WINDOW, likely_extent
 from ...ir.indexed.facts import Facts
+from ...ir.indexed.simplify import literal_range
 from ...ir.indexed.space import Space, name_of
 from .access import Access, access_of
+from .admission import ends_of
 from .effort import Effort, effort_of
 from .extremes import share_extremes
 from .fusion import Item, Loop, equations_in
@@ -34,6 +37,7 @@ from .instructions import (
     operands_of,
 )
 from .jamming import add_jams
+from .limits import bounds_on
 from .lookahead import add_lookahead
 from .prefetching import add_prefetches, is_worth_sifting
 from .streams import add_streams
@@ -149,8 +153,17 @@ class StageWriter:
         return []
 
     def bounds_of(self, counter: Node) -> tuple[Bound, ...]:
-        """Outside them, a loop has no such update."""
-        return ()
+        """Outside them, no turn of the loops inside gives a position in each of the ranges."""
+        fixed, bounds = self.scopes.current.counters | {counter}, list[Bound]()
+        for position, part in self.updated_ranges(counter):
+            if ends := ends_of(self.system, position, fixed):
+                for test in part.holds(self.space, *ends):
+                    bounds += bounds_on(self.space, counter, test)
+        return tuple(bounds)
+
+    def updated_ranges(self, counter: Node) -> list[tuple[Node, Part]]:
+        """Subscripts of a scatter, each with a range outside which the loop has nothing to do."""
+        return []
 
     def _flags_of(self, *names: str) -> list[Node]:
         """Of the gradients that need any of these tensors."""
@@ -340,6 +353,23 @@ class StageWriter:
 class _CpuWriter(StageWriter):
     def ordered_parts(self) -> list[Part]:
         return sorted(self.parts, key=lambda part: (part.step > 1, part.kind is PartKind.TARGET))
+
+    def updated_ranges(self, counter: Node) -> list[tuple[Node, Part]]:
+        """A window may lie mostly in padding, which the scatter's own tests leave out."""
+        equation, scope = self.only, self.scopes.current
+        is_window = likely_extent(self.system, counter) <= WINDOW and literal_range(counter) is None
+        if not (equation and equation.is_scatter and is_window) or scope.lanes:
+            return []
+        always = scope.facts.within(*equation.counters)
+        if not always.is_safe(equation.condition):
+            return []
+        tested, zero = always.assuming(equation.condition), self.space.integer(0)
+        pairs = zip(equation.subscripts, self.system.tensors[equation.target].shape, strict=True)
+        return [
+            (position, Part(length, zero, length))
+            for position, length in pairs
+            if tested.is_inside(position, length) and not always.is_inside(position, length)
+        ]
 
     def own_tests(self, equation: Equation) -> list[Node]:
         """Threads share a scatter by ranges of its target, which keeps the order of its updates."""

@@ -25,11 +25,24 @@ assert len(padding) == 2 * rank and min((0, *padding)) == 0, (
 assert bias is None or bias.shape == weight.shape[:1], "bias must have one for each filter"
 widths = [padding[2 * i + side] for i in range(rank)[::-1] for side in (0, 1)]
 padded = nn.pad(input, widths) if sum(widths) > 0 else input
-y = primitives.convolve(padded, weight, stride, dilation, groups)
+# With a filter for each channel, a matrix of windows would be copied to be read only once.
+# That is still quicker for rows that fill few vectors.
+is_depthwise = (
+    1 <= rank <= 2 and padded.ndim == weight.ndim and padded.shape[1] == groups > 1
+    and weight.shape[:2] == (groups, 1) and min(weight.shape) > 0
+    and padded.shape[2] >= weight.shape[2] and padded.shape[-1] >= weight.shape[-1] + 15
+    and dilation == (1,) * rank and len(stride) == rank
+    and 1 <= min(stride) <= max(stride) <= 2
+)
+y = (
+    primitives.convolve(padded, weight, stride, dilation, groups) if not is_depthwise
+    else primitives.convolve_channels(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
+    else primitives.convolve_channels(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
+)
 y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
 """,
         namespace="nn",
-        min_dimensions=1,
+        min_dimensions=3,
         samples=[
             lambda input, weight, bias: (
                 {"input": np.resize(input, (1, 2, 3)), "weight": np.resize(weight, (2, 1, 2)), "bias": np.resize(bias, 2), "stride": (2,), "padding": (1, 0), "dilation": (1,), "groups": 2}
@@ -129,6 +142,39 @@ y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
             "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
             "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
+        }),
+    ),
+    Op(
+        opweave.primitives.convolve_channels,
+        reference=None,
+        scale=lambda x, weight, sh, sw: (
+            4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)
+        ),
+        parameters={"x": "operand", "weight": "operand", "sh": "int", "sw": "int"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({
+            "floats": """
+y[c, i, j] = sum(
+    x[c, i * sh + a, j * sw + b] * weight[c, a, b] for a in range(A) for b in range(B)
+)
+""",
+        }),
+        outputs=["y"],
+        namespace="primitives",
+        form="indexed",
+        indexed_signature=(
+            "(x: [..., C, H, W], weight: [C, A, B], sh: int = 1, sw: int = 1, /) -> y[..., C, (H "
+            "- A) // sh + 1, (W - B) // sw + 1]"
+        ),
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, relative=4e-05, reason="for some hundred terms"),
+            "float32": Bound(relative=4e-05, reason="for some hundred terms"),
+            "float64": Bound(relative=1e-13, reason="for some hundred terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.00016),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.00016),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-13),
         }),
     ),
     Op(

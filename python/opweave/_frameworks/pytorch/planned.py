@@ -131,7 +131,7 @@ def _run_backward(plan: Plan, arrays: Values) -> Values:
     for slot, gradient in zip(plan.backward.results, gradients, strict=True):
         if gradient is not None and id(gradient) not in distinct:
             distinct[id(gradient)] = _apart(slot, gradient, given, [*distinct.values()])
-    return exported([distinct.get(id(gradient)) for gradient in gradients])
+    return [*exported([distinct.get(id(gradient)) for gradient in gradients])]
 
 
 def _apart(slot: Slot, tensor: Tensor, given: Values, earlier: Values) -> Tensor:
