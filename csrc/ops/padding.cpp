@@ -41,7 +41,7 @@ struct Extension {
 Tensor pad_with(const Tensor& x, std::span<const Extension> extensions, const Scalar& value,
                 const Shape& shape) {
   const auto only_crops = [](const Extension& each) { return each.kept == each.padded; };
-  // Even a crop refuses a value that does not fit.
+  // A crop needs no fill, but that is what refuses a value out of range. Zero never is.
   const Tensor result = std::ranges::all_of(extensions, only_crops) && !value.as<bool>()
                             ? Tensor(shape, x.dtype(), x.device())
                             : fill_constant(shape, x.dtype(), value, x.device());

@@ -80,33 +80,38 @@ Tensor nn_conv(
       (checked::sum(widths) > 0)
       ? beside(opweave::nn_pad(input, widths, "constant", std::nullopt), {input, weight, bias})
       : input.to_tensor());
+  const auto fits = (
+      (checked::length(padded.shape()) == checked::length(weight.shape()))
+      && ((checked::length(stride) == rank) && (checked::min(weight.shape()) > 0)));
   const auto is_depthwise = (
-      ((1 <= rank) && (rank <= 2))
+      fits
       && (
-          (checked::length(padded.shape()) == checked::length(weight.shape()))
+          (checked::part(weight.shape(), checked::Slice{.stop = 2}) == Shape{groups, 1})
+          && ((checked::item(padded.shape(), 1) == groups) && (groups > 1))));
+  const auto is_direct = (
+      is_depthwise
+      && (
+          ((1 <= rank) && (rank <= 2))
           && (
-              ((checked::item(padded.shape(), 1) == groups) && (groups > 1))
+              (checked::item(padded.shape(), 2) >= checked::item(weight.shape(), 2))
               && (
-                  (checked::part(weight.shape(), checked::Slice{.stop = 2}) == Shape{groups, 1})
+                  (dilation == checked::repeated(Shape{1}, rank))
                   && (
-                      (checked::min(weight.shape()) > 0)
-                      && (
-                          (checked::item(padded.shape(), 2) >= checked::item(weight.shape(), 2))
+                      (
+                          (1 <= checked::min(stride))
                           && (
-                              (
-                                  checked::item(padded.shape(), -1) >= checked::add(
-                                      checked::item(weight.shape(), -1), 15))
-                              && (
-                                  (dilation == checked::repeated(Shape{1}, rank))
-                                  && (
-                                      (checked::length(stride) == rank)
-                                      && (
-                                          (1 <= checked::min(stride))
-                                          && (
-                                              (checked::min(stride) <= checked::max(stride))
-                                              && (checked::max(stride) <= 2))))))))))));
+                              (checked::min(stride) <= checked::max(stride))
+                              && (checked::max(stride) <= 2)))
+                      && (
+                          checked::add(
+                              checked::quotient(
+                                  checked::subtract(
+                                      checked::item(padded.shape(), -1),
+                                      checked::item(weight.shape(), -1)),
+                                  checked::item(stride, -1)),
+                              1) >= 16))))));
   const auto y = (
-      (!is_depthwise)
+      (!is_direct)
       ? beside(
           opweave::primitives_convolve(padded, weight, stride, dilation, groups),
           {input, weight, bias})

@@ -4549,39 +4549,41 @@ def _compose_nn_conv(_calls, input, weight, bias, stride, padding, dilation, gro
     padded = (
         _calls.beside(_calls.call(_ops["nn.pad"], input=input, pad=widths), input, weight, bias)
         if (_checked.sum(widths) > 0) else _calls.as_array(input))
+    fits = (
+        (_checked.length(_calls.shape(padded)) == _checked.length(_calls.shape(weight)))
+        and ((_checked.length(stride) == rank) and (_checked.min(_calls.shape(weight)) > 0)))
     is_depthwise = (
-        ((1 <= rank) and (rank <= 2))
+        fits
         and (
-            (_checked.length(_calls.shape(padded)) == _checked.length(_calls.shape(weight)))
+            (_checked.items(_calls.shape(weight))[:2] == (groups, 1))
+            and ((_checked.items(_calls.shape(padded))[1] == groups) and (groups > 1))))
+    is_direct = (
+        is_depthwise
+        and (
+            ((1 <= rank) and (rank <= 2))
             and (
-                ((_checked.items(_calls.shape(padded))[1] == groups) and (groups > 1))
+                (_checked.items(_calls.shape(padded))[2] >= _checked.items(_calls.shape(weight))[2])
                 and (
-                    (_checked.items(_calls.shape(weight))[:2] == (groups, 1))
+                    (dilation == _checked.repeated((1,), rank))
                     and (
-                        (_checked.min(_calls.shape(weight)) > 0)
-                        and (
-                            (
-                                _checked.items(
-                                    _calls.shape(padded))[2] >= _checked.items(
-                                        _calls.shape(weight))[2])
+                        (
+                            (1 <= _checked.min(stride))
                             and (
-                                (
-                                    _checked.items(_calls.shape(padded))[-1] >= _checked.add(
-                                        _checked.items(_calls.shape(weight))[-1], 15))
-                                and (
-                                    (dilation == _checked.repeated((1,), rank))
-                                    and (
-                                        (_checked.length(stride) == rank)
-                                        and (
-                                            (1 <= _checked.min(stride))
-                                            and (
-                                                (_checked.min(stride) <= _checked.max(stride))
-                                                and (_checked.max(stride) <= 2))))))))))))
+                                (_checked.min(stride) <= _checked.max(stride))
+                                and (_checked.max(stride) <= 2)))
+                        and (
+                            _checked.add(
+                                _checked.quotient(
+                                    _checked.subtract(
+                                        _checked.items(_calls.shape(padded))[-1],
+                                        _checked.items(_calls.shape(weight))[-1]),
+                                    _checked.items(stride)[-1]),
+                                1) >= 16))))))
     y = (
         _calls.beside(
             _calls.call(_ops["primitives.convolve"], padded, weight, stride, dilation, groups),
             input, weight, bias)
-        if (not is_depthwise)
+        if (not is_direct)
         else (
             _calls.call(
                 _ops["primitives.convolve_channels"], padded,

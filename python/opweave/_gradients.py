@@ -32,7 +32,7 @@ def pull_back_kernels(
 def run_kernels(
     op: Operation, inputs: list[Any], arguments: Sequence[Any], wanted: Sequence[bool]
 ) -> list[Tensor | None]:
-    """The rest of `pull_back_kernels`, once there are `kernel_inputs`."""
+    """As `pull_back_kernels`, from `inputs` that `kernel_inputs` has made."""
     return _core._pulled_back(_kernel_runs(op), inputs, _kernel_outputs(op), arguments, wanted)
 
 

@@ -79,6 +79,16 @@ def test_the_threads_do_not_change_a_gradient(windows: ModuleType) -> None:
     np.testing.assert_array_equal(*found)
 
 
+@each_device
+def test_a_narrowed_scatter_loses_no_update_and_no_error(windows, device):
+    x = RNG.integers(1, 99, 7).astype(float)
+    for size, stride, gap, pad in itertools.product((1, 4, 300), *[(-3, -1, 0, 1, 2, 5)] * 3):
+        found = windows.spread(to_tensor(x, device), 9, size, stride, gap, pad)
+        assert to_array(found).tolist() == (x @ taps(9, 7, size, stride, gap, pad)).tolist()
+    with pytest.raises(IndexError, match="spread_from_zero"):
+        to_array(windows.spread_from_zero(to_tensor(x, device), 7, 4, 2))
+
+
 @pytest.mark.usefixtures("windows")
 def test_no_turn_is_spent_outside_the_windows() -> None:
     """Otherwise each of these would take 2**40 turns or more."""
@@ -90,6 +100,8 @@ def test_no_turn_is_spent_outside_the_windows() -> None:
         assert total_slope(windows.window_mean, ow.ones(2 * n), n, 2, 2) == n
         assert total_slope(windows.padded_mean, ow.ones((2, 2 * n)), 1, n, 2, 2, 0) == n
         assert total_slope(windows.padded_mean, ow.ones((4, 4)), 2, 2, 2**40, 1, 2**39) == 4
+        assert windows.spread(ow.ones(2), 3, 2**41, 1, 1, 2**40).tolist() == [2, 2, 2]
+        assert windows.spread_from_zero(ow.ones(2), 3, 2**40 + 2, 2**40).tolist() == [2, 2, 1]
         print(windows.padded_sum(ow.ones(6), 2, 2**42, 1, 2, 2**41).tolist())
     """
     cache = os.environ.get("OPWEAVE_CACHE_DIR", "")

@@ -18,6 +18,28 @@ ops:
     gradient: none
     doc: Either factor may be negative, or 0.
 
+  spread:
+    signature: "(x: [..., T], n: int, size: int, stride: int, gap: int, pad: int) -> y[..., n]"
+    dtypes: [float64]
+    formula: |
+      for t in range(T):
+          for k in range(size):
+              if 0 <= t * stride + k * gap - pad < n:
+                  y[t * stride + k * gap - pad] += x[t]
+    gradient: none
+    doc: The transpose of `padded_sum`.
+
+  spread_from_zero:
+    signature: "(x: [..., T], n: int, size: int, pad: int) -> y[..., n]"
+    dtypes: [float64]
+    formula: |
+      for t in range(T):
+          for k in range(size):
+              if t + k - pad >= 0:
+                  y[t + k - pad] += x[t]
+    gradient: none
+    doc: Nothing guards its far end.
+
   short_sum:
     signature: "(x: [..., T], size: int = 3) -> y[..., T]"
     dtypes: [float64]

@@ -74,7 +74,7 @@ def test_own_code_is_found_without_its_litter(tmp_path, folder):
 def test_the_package_exports_its_own_names_and_version(tmp_path, listing, names):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/__init__.py").write_text("op = 1\n__all__ = ['op']\n")
-    own = f"Gate = SIZE = _hidden = 2\n__version__ = '1.2'\n{listing}"
+    own = f"from . import op\nGate = SIZE = _hidden = 2\n__version__ = '1.2'\n{listing}"
     add_own_files(tmp_path / "mine", {Path("_own.py"): own.encode()}, ["op"])
     program = "import mine; from mine import *; print(mine.__all__, mine.__version__, Gate)"
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)

@@ -18,7 +18,7 @@ def _names_in(*roots: Node) -> set[Node]:
 def windows_of(system: System) -> frozenset[Node]:
     """In `x[t - k]`, the lengths that bound `k` are short if those of `t` are those of the axis.
 
-    Where neither's are, they are short if those of `t` are an output's.
+    They are also short if `t` goes over an output, as in `y[t] = sum(x[t + k] ...)` with `y[n]`.
     """
     outputs = (tensor for tensor in system.tensors.values() if tensor.role is Role.OUTPUT)
     of_outputs = _names_in(*(length for tensor in outputs for length in tensor.shape))
@@ -28,8 +28,8 @@ def windows_of(system: System) -> frozenset[Node]:
             for subscript, length in zip(subscripts, system.tensors[tensor].shape, strict=True):
                 counters = system.space.free(subscript) if is_tame(subscript) else ()
                 ranges = [_names_in(*counter.inputs) for counter in counters]
-                for long in _names_in(length), of_outputs:
-                    apart = [names for names in ranges if names.isdisjoint(long)]
+                for long_names in _names_in(length), of_outputs:
+                    apart = [names for names in ranges if names.isdisjoint(long_names)]
                     if len(apart) < len(ranges):
                         windows.update(*apart)
                         break

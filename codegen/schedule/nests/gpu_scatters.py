@@ -15,8 +15,10 @@ from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.positions import is_tame, literal_of
 from .access import slope_of
+from .admission import ends_of
 from .fusion import Item, Loop
-from .instructions import Fault, Listing
+from .instructions import Bound, Fault, Listing
+from .limits import bounds_on
 from .stages import Lists, Part, PartKind, Stage, StageWriter
 
 
@@ -113,8 +115,14 @@ class _Solver(StageWriter):
         positions = ((equation.subscripts[axis], part) for axis, part in self.owned.items())
         return [test for at, part in positions for test in part.holds(self.space, at, at)]
 
-    def updated_ranges(self, counter: Node) -> list[tuple[Node, Part]]:
-        return [(self.equation.subscripts[axis], part) for axis, part in self.owned.items()]
+    def bounds_of(self, counter: Node) -> tuple[Bound, ...]:
+        """Some turn of the loops inside must give each position that the thread owns."""
+        fixed, bounds = self.scopes.current.counters | {counter}, list[Bound]()
+        for axis, part in self.owned.items():
+            if ends := ends_of(self.system, self.equation.subscripts[axis], fixed):
+                for test in part.holds(self.space, *ends):
+                    bounds += bounds_on(self.space, counter, test)
+        return tuple(bounds)
 
     def ordered_parts(self) -> list[Part]:
         axes = {part: axis for axis, part in self.owned.items()}

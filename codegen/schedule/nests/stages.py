@@ -9,7 +9,6 @@ from itertools import groupby
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, Role, System
-from ...ir.indexed.extents import WINDOW, likely_extent
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import literal_range
 from ...ir.indexed.space import Space, name_of
@@ -153,17 +152,8 @@ class StageWriter:
         return []
 
     def bounds_of(self, counter: Node) -> tuple[Bound, ...]:
-        """Outside them, no turn of the loops inside gives a position in each of the ranges."""
-        fixed, bounds = self.scopes.current.counters | {counter}, list[Bound]()
-        for position, part in self.updated_ranges(counter):
-            if ends := ends_of(self.system, position, fixed):
-                for test in part.holds(self.space, *ends):
-                    bounds += bounds_on(self.space, counter, test)
-        return tuple(bounds)
-
-    def updated_ranges(self, counter: Node) -> list[tuple[Node, Part]]:
-        """Subscripts of a scatter, each with a range outside which the loop has nothing to do."""
-        return []
+        """Outside them, a loop has no such update."""
+        return ()
 
     def _flags_of(self, *names: str) -> list[Node]:
         """Of the gradients that need any of these tensors."""
@@ -354,22 +344,28 @@ class _CpuWriter(StageWriter):
     def ordered_parts(self) -> list[Part]:
         return sorted(self.parts, key=lambda part: (part.step > 1, part.kind is PartKind.TARGET))
 
-    def updated_ranges(self, counter: Node) -> list[tuple[Node, Part]]:
-        """A window may lie mostly in padding, which the scatter's own tests leave out."""
-        equation, scope = self.only, self.scopes.current
-        is_window = likely_extent(self.system, counter) <= WINDOW and literal_range(counter) is None
-        if not (equation and equation.is_scatter and is_window) or scope.lanes:
-            return []
-        always = scope.facts.within(*equation.counters)
-        if not always.is_safe(equation.condition):
-            return []
-        tested, zero = always.assuming(equation.condition), self.space.integer(0)
-        pairs = zip(equation.subscripts, self.system.tensors[equation.target].shape, strict=True)
-        return [
-            (position, Part(length, zero, length))
-            for position, length in pairs
-            if tested.is_inside(position, length) and not always.is_inside(position, length)
-        ]
+    def bounds_of(self, counter: Node) -> tuple[Bound, ...]:
+        """Some turn of the loops inside must pass each of a scatter's tests of positions.
+
+        A window may lie mostly in padding. A loop that is as short as a literal, or as the axis of
+        a tensor that it reads, would not repay the divisions.
+        """
+        space, equation, scope = self.space, self.only, self.scopes.current
+        if not (equation and equation.is_scatter) or literal_range(counter) is not None:
+            return ()
+        if any(counter in read.inputs for read in equation.reads):
+            return ()
+        # Bounds cannot vary with lanes, and a turn that is skipped must not hide an error.
+        if scope.lanes or not scope.facts.within(*equation.counters).is_safe(equation.condition):
+            return ()
+        tests = filter(space.tests_positions, space.conjuncts(equation.condition))
+        bounds = list[Bound]()
+        for margin in (form for test in tests for form in space.positions.inequalities(test)):
+            node = space.positions.node_of(margin)
+            if ends := ends_of(self.system, node, scope.counters | {counter}):
+                can_pass = space.compare("less_equal", space.integer(0), ends[1])
+                bounds += bounds_on(space, counter, can_pass)
+        return tuple(bounds)
 
     def own_tests(self, equation: Equation) -> list[Node]:
         """Threads share a scatter by ranges of its target, which keeps the order of its updates."""

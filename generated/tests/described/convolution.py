@@ -25,17 +25,16 @@ assert len(padding) == 2 * rank and min((0, *padding)) == 0, (
 assert bias is None or bias.shape == weight.shape[:1], "bias must have one for each filter"
 widths = [padding[2 * i + side] for i in range(rank)[::-1] for side in (0, 1)]
 padded = nn.pad(input, widths) if sum(widths) > 0 else input
-# With a filter for each channel, a matrix of windows would be copied to be read only once.
-# That is still quicker for rows that fill few vectors.
-is_depthwise = (
-    1 <= rank <= 2 and padded.ndim == weight.ndim and padded.shape[1] == groups > 1
-    and weight.shape[:2] == (groups, 1) and min(weight.shape) > 0
-    and padded.shape[2] >= weight.shape[2] and padded.shape[-1] >= weight.shape[-1] + 15
-    and dilation == (1,) * rank and len(stride) == rank
-    and 1 <= min(stride) <= max(stride) <= 2
+fits = padded.ndim == weight.ndim and len(stride) == rank and min(weight.shape) > 0
+is_depthwise = fits and weight.shape[:2] == (groups, 1) and padded.shape[1] == groups > 1
+# Its windows would be copied to be read only once. That still wins if a row has under 16.
+is_direct = (
+    is_depthwise and 1 <= rank <= 2 and padded.shape[2] >= weight.shape[2]
+    and dilation == (1,) * rank and 1 <= min(stride) <= max(stride) <= 2
+    and (padded.shape[-1] - weight.shape[-1]) // stride[-1] + 1 >= 16
 )
 y = (
-    primitives.convolve(padded, weight, stride, dilation, groups) if not is_depthwise
+    primitives.convolve(padded, weight, stride, dilation, groups) if not is_direct
     else primitives.convolve_channels(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
     else primitives.convolve_channels(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
 )

@@ -10,7 +10,8 @@ _TAKE_NAMES = f"\nfrom .{_OWN_INIT} import *\n"
 _TAKE_THE_REST = f"""
 from . import {_OWN_INIT}
 
-__all__ += getattr({_OWN_INIT}, "__all__", [n for n in vars({_OWN_INIT}) if not n.startswith("_")])
+_public = getattr({_OWN_INIT}, "__all__", [n for n in vars({_OWN_INIT}) if not n.startswith("_")])
+__all__ += [name for name in _public if name not in __all__]
 if hasattr({_OWN_INIT}, "__version__"):
     __version__ = {_OWN_INIT}.__version__
 """

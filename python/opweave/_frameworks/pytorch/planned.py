@@ -27,7 +27,10 @@ _SMALL_TYPES = (complex, range, np.generic, np.dtype, torch.Size, torch.dtype, t
 
 
 def call(node_for: NodeMaker, op: Operation, arguments: Values, imported: Values = ()) -> Any:
-    """The results, or None if this call can have no plan. Its tensors may be `imported` already."""
+    """The results, or None if this call can have no plan.
+
+    `imported` may have the flat arguments already, with Tensors for PyTorch's.
+    """
     # A checkpoint must save the same tensors in its second run, which a mode may send another way.
     if has_saving_hooks() and is_transparent(op):
         return None

@@ -30,7 +30,10 @@ def is_lazy(tensor: torch.Tensor) -> bool:
 
 
 def exported(results: Any) -> Any:
-    """Of a Tensor, or of Tensors and Nones. One that comes twice is one of PyTorch's."""
+    """A Tensor, or Tensors and Nones, as PyTorch's.
+
+    Autograd adds in place to what it takes for unshared, so one that comes twice is one tensor.
+    """
     return _core._exported(results, torch._C._from_dlpack, gpu.from_tensor)
 
 
