@@ -34,6 +34,10 @@ class EverySecond {
   OPWEAVE_INLINE T operator()(int64_t lane) const { return elements_[lane - origin_]; }
 
  private:
+  // With AVX2, one shuffle of two vectors takes twice as long as one within halves and one of
+  // pairs.
+  static constexpr bool kHasSlowPermutes = kRegisterBytes == 32;
+
   // The two loads share an element, so that the second ends with the last one that is wanted.
   template <int... lanes>
   OPWEAVE_INLINE void shuffle(const T* first, std::integer_sequence<int, lanes...>) {
@@ -41,7 +45,15 @@ class EverySecond {
     Vector low, high;
     __builtin_memcpy(&low, first, sizeof low);
     __builtin_memcpy(&high, first + width - 1, sizeof high);
-    low = __builtin_shufflevector(low, high, (2 * lanes + (2 * lanes >= width))...);
+    if constexpr (kHasSlowPermutes && sizeof(T) == 4 && width == 8) {
+      using Floats [[gnu::vector_size(32)]] = float;
+      using Pairs [[gnu::vector_size(32)]] = double;
+      const Pairs pairs =
+          Pairs(__builtin_shufflevector(Floats(low), Floats(high), 0, 2, 9, 11, 4, 6, 13, 15));
+      low = Vector(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3));
+    } else {
+      low = __builtin_shufflevector(low, high, (2 * lanes + (2 * lanes >= width))...);
+    }
     __builtin_memcpy(elements_, &low, sizeof low);
   }
 
