@@ -34,8 +34,7 @@ class EverySecond {
   OPWEAVE_INLINE T operator()(int64_t lane) const { return elements_[lane - origin_]; }
 
  private:
-  // With AVX2, one shuffle of two vectors takes twice as long as one within halves and one of
-  // pairs.
+  // With AVX2, a shuffle within halves and then one of pairs beat one across two whole vectors.
   static constexpr bool kHasSlowPermutes = kRegisterBytes == 32;
 
   // The two loads share an element, so that the second ends with the last one that is wanted.

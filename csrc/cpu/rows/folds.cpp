@@ -322,6 +322,9 @@ struct FirstExtremes {
     using Lane = std::conditional_t<is_same<T, bool>, uint8_t, T>;
     using Compare =
         std::conditional_t<is_same<Order, math::Max<T>>, math::Max<Lane>, math::Min<Lane>>;
+    struct Leader {
+      Lane value, number;
+    };
     constexpr int64_t strip = 2048 / sizeof(T);
     alignas(64) Lane best[strip];
     alignas(64) Lane where[strip];
@@ -334,7 +337,7 @@ struct FirstExtremes {
         const char* early = line_of(tile, math::minimum<int64_t>(line, last));
         const char* late = line_of(tile, math::minimum<int64_t>(line + 1, last));
         for (int64_t i = 0; i < rows; ++i) {
-          Lane value = so_far(i).first, number = so_far(i).second;
+          Lane value = so_far(i).value, number = so_far(i).number;
           const auto meet = [&](Lane other, Lane other_number) {
             const bool wins = Compare::beats(other, value);
             value = wins ? other : value;
@@ -345,14 +348,13 @@ struct FirstExtremes {
           best[i] = value, where[i] = number;
         }
       };
-      using Leader = std::pair<Lane, Lane>;
       if (tile.count == 0) {
         for (int64_t i = 0; i < rows; ++i) best[i] = Order::identity(), where[i] = 0;
       } else {
-        meet_two(1, [&](int64_t i) { return Leader(load<T>(tile.data, first + i), 0); });
+        meet_two(1, [&](int64_t i) { return Leader{load<T>(tile.data, first + i), 0}; });
       }
       for (int line = 3; line < tile.count; line += 2)
-        meet_two(line, [&](int64_t i) { return Leader(best[i], where[i]); });
+        meet_two(line, [&](int64_t i) { return Leader{best[i], where[i]}; });
       OPWEAVE_INDEPENDENT
       for (int64_t i = 0; i < rows; ++i)
         totals.set(first + i, {static_cast<T>(best[i]), position + static_cast<int>(where[i])});
