@@ -6374,14 +6374,17 @@ ops:
     group: normalization
     signature: "(shares, cotangent, /, *, axis: Axes = -1)"
     dtypes: [float32, float64]
-    formula: shares * (cotangent - sum(cotangent * shares))
-    domain: [0, 1]
-    scale: np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(cotangent))
+    formula: |
+      share = clip(shares, 0, 1)
+      share * (cotangent - sum(cotangent * share))
+    scale: >
+      (p := np.clip(shares, 0, 1))
+      * (np.abs(cotangent) + np.sum(np.abs(cotangent * p), axis, keepdims=True))
     tolerance:
       float64: {relative: 2e-14}
       floats: {relative: 1e-5}
     parameters:
-      shares: The result of `softmax`.
+      shares: The result of `softmax`. Anything else is clipped to lie from 0 to 1.
       cotangent: The cotangent of `shares`.
     returns: A tensor of the broadcast shape.
     doc: |

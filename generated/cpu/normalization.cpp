@@ -937,13 +937,18 @@ struct layer_norm_Form2 {
   };
 };
 
-// shares * (cotangent - sum(cotangent * shares))
+// share = clip(shares, 0, 1)
+// share * (cotangent - sum(cotangent * share))
 template <class T>
 struct primitives_softmax_slopes {
   struct Step1 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T cotangent, T shares) const { return math::multiply(cotangent, shares); }
+    OPWEAVE_INLINE T map(T cotangent, T shares) const {
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      return math::multiply(cotangent, share);
+    }
   };
 
   struct Step2 {
@@ -951,7 +956,9 @@ struct primitives_softmax_slopes {
     static constexpr int kUniformInputs[] = {2};
 
     OPWEAVE_INLINE T map(T shares, T cotangent, T row_sum) const {
-      return math::multiply(shares, math::subtract(cotangent, row_sum));
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      return math::multiply(share, math::subtract(cotangent, row_sum));
     }
   };
 

@@ -1724,13 +1724,16 @@ struct layer_norm_Gradient_Form3 {
 };
 
 // The gradient of primitives.softmax_slopes.
+// For float32, float64.
 template <class T>
-struct primitives_softmax_slopes_Gradient_ {
+struct primitives_softmax_slopes_Gradient_Form1 {
   struct Step1 {
     using Signature = Tuple<T, T>(T, T, T);
 
     OPWEAVE_INLINE Tuple<T, T> map(T cotangent, T shares, T grad) const {
-      return {math::multiply(cotangent, shares), math::multiply(grad, shares)};
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      return {math::multiply(cotangent, share), math::multiply(grad, share)};
     }
   };
 
@@ -1742,14 +1745,18 @@ struct primitives_softmax_slopes_Gradient_ {
 
   struct Step3 {
     using Signature = Tuple<T, T>(T, T, T, T, T);
-    static constexpr int kUniformInputs[] = {2, 3};
+    static constexpr int kUniformInputs[] = {3, 4};
 
-    OPWEAVE_INLINE Tuple<T, T> map(T grad, T cotangent, T row_sum, T negated, T shares) const {
-      T sum = math::add(
+    OPWEAVE_INLINE Tuple<T, T> map(T shares, T grad, T cotangent, T row_sum, T negated) const {
+      bool is_outside = math::bitwise_or(
+          math::less(shares, math::cast<T>(0)), math::less(math::cast<T>(1), shares));
+      T grad_share = math::add(
           math::multiply(grad, math::subtract(cotangent, row_sum)),
           math::multiply(negated, cotangent));
-      T sum2 = math::add(math::multiply(grad, shares), math::multiply(negated, shares));
-      return {sum, sum2};
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      T sum = math::add(math::multiply(grad, share), math::multiply(negated, share));
+      return {math::where(is_outside, math::cast<T>(0), grad_share), sum};
     }
   };
 
@@ -1770,7 +1777,59 @@ struct primitives_softmax_slopes_Gradient_ {
 
       cpu::over_elements(),
       cpu::map<Step3>(
-          cpu::in<grad, cotangent, row_sum, negated, shares>, cpu::out<result, result2>),
+          cpu::in<shares, grad, cotangent, row_sum, negated>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+  };
+};
+
+// The gradient of primitives.softmax_slopes.
+// For float32, float64.
+template <class T>
+struct primitives_softmax_slopes_Gradient_Form2 {
+  struct Step1 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T grad, T shares) const {
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      return math::multiply(grad, share);
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T row_sum) const { return math::negative(row_sum); }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<T, T>(T, T, T);
+    static constexpr int kUniformInputs[] = {2};
+
+    OPWEAVE_INLINE Tuple<T, T> map(T grad, T shares, T negated) const {
+      T raised = math::maximum(shares, math::cast<T>(0));
+      T share = math::minimum(raised, math::cast<T>(1));
+      T sum = math::add(math::multiply(grad, share), math::multiply(negated, share));
+      return {math::cast<T>(0), sum};
+    }
+  };
+
+  enum { shares, cotangent, grad, product, row_sum, negated, result, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
+      cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, T>(cpu::in<grad, shares>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<negated>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<grad, shares, negated>, cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
   };
@@ -4449,6 +4508,28 @@ struct primitives_cosines_Gradient_Form2 {
 }  // namespace
 }  // namespace opweave::programs
 
+namespace opweave::checks {
+namespace {
+
+struct primitives_softmax_slopes_Gradient_Choice1 {
+
+  int operator()() const {
+    if (math::less_equal(math::cast<float>(1), math::cast<float>(0))) return 1;
+    return 0;
+  }
+};
+
+struct primitives_softmax_slopes_Gradient_Choice2 {
+
+  int operator()() const {
+    if (math::less_equal(math::cast<double>(1), math::cast<double>(0))) return 1;
+    return 0;
+  }
+};
+
+}  // namespace
+}  // namespace opweave::checks
+
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
@@ -4511,13 +4592,31 @@ extern constinit const Kernel layer_norm_Gradient_[] = {
         "layer_norm_Gradient_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_softmax_slopes_Gradient_[] = {
-    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_<float>,
+constexpr Kernel primitives_softmax_slopes_Gradient_float32_Cases[] = {
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_Form2<float>,
         DType::float32, DType::float32>(
-        "primitives_softmax_slopes_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_<double>,
+        "primitives_softmax_slopes_Gradient_float32_Case1", DType::float32),
+};
+
+constexpr Kernel primitives_softmax_slopes_Gradient_float64_Cases[] = {
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_Form2<double>,
         DType::float64, DType::float64>(
-        "primitives_softmax_slopes_Gradient_float64", DType::float64),
+        "primitives_softmax_slopes_Gradient_float64_Case1", DType::float64),
+};
+
+extern constinit const Kernel primitives_softmax_slopes_Gradient_[] = {
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_Form1<float>,
+        DType::float32, DType::float32>(
+        "primitives_softmax_slopes_Gradient_float32", DType::float32,
+        {
+            .choose = cpu::choice<checks::primitives_softmax_slopes_Gradient_Choice1>,
+            .cases = primitives_softmax_slopes_Gradient_float32_Cases}),
+    cpu::row_kernel<programs::primitives_softmax_slopes_Gradient_Form1<double>,
+        DType::float64, DType::float64>(
+        "primitives_softmax_slopes_Gradient_float64", DType::float64,
+        {
+            .choose = cpu::choice<checks::primitives_softmax_slopes_Gradient_Choice2>,
+            .cases = primitives_softmax_slopes_Gradient_float64_Cases}),
 };
 
 extern constinit const Kernel primitives_standardized_Gradient_[] = {

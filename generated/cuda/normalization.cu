@@ -807,7 +807,8 @@ struct layer_norm_Form2 {
   }
 };
 
-// shares * (cotangent - sum(cotangent * shares))
+// share = clip(shares, 0, 1)
+// share * (cotangent - sum(cotangent * share))
 template <class T>
 struct primitives_softmax_slopes {
   using Signature = T(T, T);
@@ -822,7 +823,9 @@ struct primitives_softmax_slopes {
       cuda::PerElement<T, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        product[i] = math::multiply(cotangent[i], shares[i]);
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        product[i] = math::multiply(cotangent[i], share);
       }
       sum_fold.add(tile, product);
     }
@@ -835,7 +838,9 @@ struct primitives_softmax_slopes {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(shares[i], math::subtract(cotangent[i], row_sum[i]));
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        result[i] = math::multiply(share, math::subtract(cotangent[i], row_sum[i]));
       }
       tile.template store<0>(result);
     }

@@ -1592,8 +1592,9 @@ struct layer_norm_Gradient_Form3 {
 };
 
 // The gradient of primitives.softmax_slopes.
+// For float32, float64.
 template <class T>
-struct primitives_softmax_slopes_Gradient_ {
+struct primitives_softmax_slopes_Gradient_Form1 {
   using Signature = Tuple<T, T>(T, T, T);
   alignas(kValueBytes) int64_t count;
 
@@ -1609,8 +1610,10 @@ struct primitives_softmax_slopes_Gradient_ {
       cuda::PerElement<T, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        product[i] = math::multiply(cotangent[i], shares[i]);
-        product2[i] = math::multiply(grad[i], shares[i]);
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        product[i] = math::multiply(cotangent[i], share);
+        product2[i] = math::multiply(grad[i], share);
       }
       sum_fold.add(tile, product);
       sum_fold2.add(tile, product2);
@@ -1625,20 +1628,72 @@ struct primitives_softmax_slopes_Gradient_ {
     const auto row_sum = sum_fold.result();
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto shares = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto cotangent = tile.template load<1>();
+      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<T, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_outside = math::bitwise_or(
+            math::less(shares[i], math::cast<T>(0)), math::less(math::cast<T>(1), shares[i]));
+        T grad_share = math::add(
+            math::multiply(grad[i], math::subtract(cotangent[i], row_sum[i])),
+            math::multiply(negated[i], cotangent[i]));
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        T sum = math::add(math::multiply(grad[i], share), math::multiply(negated[i], share));
+        result[i] = math::where(is_outside, math::cast<T>(0), grad_share);
+        result2[i] = sum;
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
+// The gradient of primitives.softmax_slopes.
+// For float32, float64.
+template <class T>
+struct primitives_softmax_slopes_Gradient_Form2 {
+  using Signature = Tuple<T, T>(T, T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<2>();
+      const auto shares = tile.template load<0>();
+      cuda::PerElement<T, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        product[i] = math::multiply(grad[i], share);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<T, Rows> negated;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      negated[i] = math::negative(row_sum[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<2>();
       const auto shares = tile.template load<0>();
       cuda::PerElement<T, Rows> result;
       cuda::PerElement<T, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T sum = math::add(
-            math::multiply(grad[i], math::subtract(cotangent[i], row_sum[i])),
-            math::multiply(negated[i], cotangent[i]));
-        T sum2 = math::add(
-            math::multiply(grad[i], shares[i]), math::multiply(negated[i], shares[i]));
-        result[i] = sum;
-        result2[i] = sum2;
+        T raised = math::maximum(shares[i], math::cast<T>(0));
+        T share = math::minimum(raised, math::cast<T>(1));
+        T sum = math::add(math::multiply(grad[i], share), math::multiply(negated[i], share));
+        result[i] = math::cast<T>(0);
+        result2[i] = sum;
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -4310,8 +4365,10 @@ using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 
-using primitives_softmax_slopes_Gradient_float32 = formulas::primitives_softmax_slopes_Gradient_<float>;
-using primitives_softmax_slopes_Gradient_float64 = formulas::primitives_softmax_slopes_Gradient_<double>;
+using primitives_softmax_slopes_Gradient_float32_Case1 = formulas::primitives_softmax_slopes_Gradient_Form2<float>;
+using primitives_softmax_slopes_Gradient_float32 = formulas::primitives_softmax_slopes_Gradient_Form1<float>;
+using primitives_softmax_slopes_Gradient_float64_Case1 = formulas::primitives_softmax_slopes_Gradient_Form2<double>;
+using primitives_softmax_slopes_Gradient_float64 = formulas::primitives_softmax_slopes_Gradient_Form1<double>;
 
 using primitives_standardized_Gradient_float16 = formulas::primitives_standardized_Gradient_Form1;
 using primitives_standardized_Gradient_bfloat16 = formulas::primitives_standardized_Gradient_Form1;

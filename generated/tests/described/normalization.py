@@ -230,14 +230,18 @@ primitives.softmax_slopes(shares, grad, axis=axes)
         opweave.primitives.softmax_slopes,
         reference=None,
         scale=lambda shares, cotangent, axis: (
-            np.max(np.abs(shares), initial=0) ** 2 * np.sum(np.abs(cotangent))
+            (p := np.clip(shares, 0, 1)) * (np.abs(cotangent) + np.sum(np.abs(cotangent * p), axis, keepdims=True))
         ),
         parameters={"shares": "operand", "cotangent": "operand", "axis": "Axes"},
         dtypes=["float32", "float64"],
-        formula=by_dtype({"float32 float64": "shares * (cotangent - sum(cotangent * shares))"}),
+        formula=by_dtype({
+            "float32 float64": """
+share = clip(shares, 0, 1)
+share * (cotangent - sum(cotangent * share))
+""",
+        }),
         namespace="primitives",
         form="rows",
-        domain=by_dtype({"float32 float64": (0.0, 1.0)}),
         tolerance=by_dtype({"float32": Bound(relative=1e-05), "float64": Bound(relative=2e-14)}),
         gradient_tolerance=by_dtype({
             "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
