@@ -41,6 +41,8 @@ struct Block {
   char* data;
   size_t bytes;
   bool is_idle = false;  // It was already in the cache at the last sweep.
+
+  bool is_mapped() const { return bytes >= kHugePage; }
 };
 
 char* request(size_t bytes) {
@@ -62,10 +64,10 @@ char* request(size_t bytes) {
 }
 
 void give_back(Block block) {
-  if (block.bytes < kHugePage) {
-    std::free(block.data);
-  } else {
+  if (block.is_mapped()) {
     munmap(block.data, block.bytes);
+  } else {
+    std::free(block.data);
   }
 }
 
@@ -108,7 +110,8 @@ class BlockCache {
       lock.unlock();
       return give_back(block);
     }
-    shrink_to(cap_ - block.bytes, kMostCachedBlocks - 1);
+    shrink_to(cap_ - block.bytes, kMostCachedBlocks);
+    if (blocks_.size() == kMostCachedBlocks) evict(cheapest_to_replace());
     blocks_.push_back({block.data, block.bytes});
     cached_ += block.bytes;
     if (cached_ >= kWorthSweeping && !sweeper_.joinable()) start_sweeper();
@@ -121,6 +124,8 @@ class BlockCache {
   }
 
  private:
+  using Place = std::vector<Block>::const_iterator;
+
   BlockCache() {
     blocks_.reserve(kMostCachedBlocks);
     update_cap(0);
@@ -189,11 +194,19 @@ class BlockCache {
   }
 
   void shrink_to(size_t bytes, size_t count) {
-    while (cached_ > bytes || blocks_.size() > count) {
-      cached_ -= blocks_.front().bytes;
-      give_back(blocks_.front());
-      blocks_.erase(blocks_.begin());
-    }
+    while (cached_ > bytes || blocks_.size() > count) evict(blocks_.begin());
+  }
+
+  // The heap reuses a small block itself, where a mapped one would come back as fresh pages.
+  Place cheapest_to_replace() const {
+    const auto small = std::ranges::find_if_not(blocks_, &Block::is_mapped);
+    return small != blocks_.end() ? small : blocks_.begin();
+  }
+
+  void evict(Place block) {
+    cached_ -= block->bytes;
+    give_back(*block);
+    blocks_.erase(block);
   }
 
   const std::optional<size_t> chosen_cap_ = chosen_cap();
@@ -233,6 +246,8 @@ Allocation allocate_host(int64_t bytes) {
   char* data = storage->block.data;
   return {std::move(storage), data};
 }
+
+bool is_host_block(const Storage* storage) { return dynamic_cast<const CachedStorage*>(storage); }
 
 CacheState cache_state() { return BlockCache::instance().state(); }
 

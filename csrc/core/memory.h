@@ -21,6 +21,9 @@ struct Allocation {
 
 Allocation allocate_host(int64_t bytes);
 
+// Whether allocate_host has made it, for more than a few elements.
+bool is_host_block(const Storage* storage);
+
 struct CacheState {
   int64_t cached_bytes;
   int64_t cap_bytes;  // OPWEAVE_CACHE_MB, or else an eighth of the memory, up to 1 GiB.

@@ -212,6 +212,17 @@ def test_the_cap_follows_the_containers_limit(limit_file):
     assert "at most 100 MiB" in subprocess.check_output(command, shell=True, text=True)
 
 
+def test_many_small_blocks_do_not_push_a_large_one_out_of_the_cache():
+    code = """
+        import opweave as ow
+        small = [ow.empty(1000, dtype="uint8") for _ in range(1000)]
+        ow.empty(16 << 20, dtype="uint8")
+        del small
+        print(ow._core._runtime_info()["cached_bytes"] >> 20)
+    """
+    assert output_of(code, OPWEAVE_CACHE_MB="256") == "16"
+
+
 def test_idle_blocks_go_back_with_no_further_call_and_their_thread_ends():
     code = """
         import os, time, opweave as ow

@@ -1,5 +1,7 @@
 #include "python/packs/gradients.h"
 
+#include <atomic>
+
 #include "core/copy.h"
 #include "ops/called.h"
 #include "python/calls/casters.h"
@@ -59,11 +61,21 @@ Tensor snapshot(const Tensor& tensor) {
   return lengths == tensor.shape() ? copy : opweave::broadcast_to(copy, tensor.shape());
 }
 
+// Whether a sum can be written to `total`: nothing else has its memory, and it has the layout that
+// a new sum would, on which the bits of later reductions depend.
+bool can_hold_sum(const Tensor& total, const Tensor& term) {
+  if (!is_host_block(total.storage().get()) || total.storage().use_count() != 1) return false;
+  std::atomic_thread_fence(std::memory_order_acquire);  // Another thread may have had a view.
+  return total.is_writable() && total.dtype() == term.dtype() && total.shape() == term.shape() &&
+         total.strides() == term.strides() && is_laid_out_like(total, term) && !is_broadcast(total);
+}
+
 }  // namespace
 
 void bind_gradients(py::module_& module) {
   module.def("_pulled_back", pulled_back);
   module.def("_snapshot", snapshot);
+  module.def("_can_hold_sum", can_hold_sum);
 }
 
 }  // namespace opweave::python

@@ -72,7 +72,7 @@ class OpStep(Step):
         if op.gradient.kernels:
             return calls.gradients(op, inputs, cotangents, wanted)
         if op.gradient.recomputes or is_transparent(op):
-            return calls.vjp(partial(self._call_by_call, calls), inputs, wanted)[1](cotangents)
+            return calls.vjp(partial(self._call_by_call, calls), inputs, wanted)[1].once(cotangents)
         gradients = [None] * len(inputs)
         for number, value in self._by_rules(calls, inputs, outputs, cotangents, wanted):
             gradients[number] = fitted(calls, value, inputs[number])
@@ -100,7 +100,7 @@ class OpStep(Step):
         ones = [
             call(calls, "ones_like", o) if is_inexact(calls.dtype(o)) else None for o in outputs
         ]
-        return calls.vjp(gradients, ones, [each is not None for each in ones])[1](tangents)
+        return calls.vjp(gradients, ones, [each is not None for each in ones])[1].once(tangents)
 
     def _call_by_call(self, calls: Calls, inputs: Values) -> Values:
         return as_tuple(run_composition(self.op, calls, self.arguments(inputs)))
@@ -189,7 +189,7 @@ class GradientStep(Step):
         used = GradientStep(self.op, tuple(cotangent is not None for cotangent in cotangents))
         function, idle = partial(used._as_separate_ops, calls), self._idle(calls, inputs)
         _, back = calls.vjp(function, idle.spread(inputs), wanted)
-        return idle.gathered(back(idle.spread(cotangents)), inputs)
+        return idle.gathered(back.once(idle.spread(cotangents)), inputs)
 
     def push_forward(
         self, calls: Tracing, inputs: Values, outputs: Values, tangents: Values

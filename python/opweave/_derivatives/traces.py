@@ -3,10 +3,11 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .. import _core
 from .._calls import Calls
 from .._checked import Key
 from .._operation import DType
@@ -142,9 +143,17 @@ class Rewind:
     places: Values
 
     def __call__(self, cotangents: Values) -> Values:
+        return self._through(reversed(self.tape.steps), cotangents)
+
+    def once(self, cotangents: Values) -> Values:
+        """It lets go of each step's arrays as it passes, so it cannot be called again."""
+        steps = self.tape.steps
+        return self._through((steps.pop() for _ in range(len(steps))), cotangents)
+
+    def _through(self, steps: Iterable[tuple[_Applied, Values]], cotangents: Values) -> Values:
         totals = _Totals(self.calls)
         totals.add(self.places, cotangents)
-        for (step, inputs, sources, outputs), places in reversed(self.tape.steps):
+        for (step, inputs, sources, outputs), places in steps:
             seeds = totals.taken(places, outputs)
             if any(seed is not None for seed in seeds):
                 wanted = [source is not None for source in sources]
@@ -174,7 +183,16 @@ class _Totals:
             if isinstance(share, Placed):
                 self.placed[place].append(share)
             else:
-                self.whole[place] = added(self.calls, self.whole.get(place), share)
+                self.whole[place] = self._sum_at(place, share)
+
+    def _sum_at(self, place: int, share: Any) -> Any:
+        total = self.whole.pop(place, None)
+        if type(total) is type(share) is _core.Tensor:
+            # Whoever else has the old object now counts as one more owner of its memory.
+            total = total[...]
+            if _core._can_hold_sum(total, share):
+                return _core.add(total, share, out=total)
+        return added(self.calls, total, share)
 
     def taken(self, places: Values, values: Values) -> list[Any]:
         for place, value in zip(places, values, strict=True):

@@ -3,9 +3,11 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._derivatives.arrays import is_inexact
+from .._derivatives.traces import Function
 from .._frameworks import owner_of
 from .._frameworks.traced import CALLS
 from .crossing import Crossing, is_floating, or_zeros
@@ -52,9 +54,9 @@ def value_and_grad(
         numbers = [_checked_number(number, args) for number in listed]
         pullback = Pullback(Crossing(f, args, keywords, numbers, has_aux))
         pullback.check_is_one_number()
-        gradients = pullback(1.0)
-        chosen = tuple(gradients[number] for number in numbers)
         value = pullback.outputs()
+        gradients = pullback.once(1.0)
+        chosen = tuple(gradients[number] for number in numbers)
         value = (value, pullback.crossing.exported_aux()) if has_aux else value
         return value, chosen if is_several else chosen[0]
 
@@ -135,13 +137,22 @@ class Pullback:
         raise TypeError(f"grad needs one real floating number, but {name} gives {found}; {remedy}")
 
     def __call__(self, *cotangents: Any) -> tuple[Any, ...]:
+        return self._gradients_by(self.back, cotangents)
+
+    def once(self, *cotangents: Any) -> tuple[Any, ...]:
+        """Each array goes after its last use, so the gradients can take its memory."""
+        self.crossing.drop_copies()
+        self.back = replace(self.back, inputs=self.crossing.inputs)
+        return self._gradients_by(self.back.once, cotangents)
+
+    def _gradients_by(self, back: Function, cotangents: tuple[Any, ...]) -> tuple[Any, ...]:
         crossing = self.crossing
         with crossing.stream():
             given = enumerate(zip(self._for_each_result(cotangents), self.results, strict=True))
             seeds = [
                 crossing.like(*pair, f"cotangent {number}", "output") for number, pair in given
             ]
-            found = self.back(list(map(crossing.in_convention, seeds)))
+            found = back(list(map(crossing.in_convention, seeds)))
             gradients = [
                 crossing.in_convention(or_zeros(gradient, value)) if is_varied else None
                 for gradient, value, is_varied in zip(

@@ -76,6 +76,14 @@ class Crossing:
             self.returned, self.aux = self.returned
         return list(map(self._output, leaves_of(self.returned)))
 
+    def drop_copies(self) -> None:
+        """Of each differentiated input, only the shape, dtype and device stay."""
+        with self.stream():
+            self.inputs = [
+                _hollow(value) if is_varied and type(value) is Tensor else value
+                for value, is_varied in zip(self.inputs, self.varied, strict=True)
+            ]
+
     def like(self, given: Any, value: Any, what: str, whose: str) -> Any:
         """A tangent or cotangent that goes with `value`. The words name the two."""
         if given is None or not CALLS.is_array(value) or not is_inexact(CALLS.dtype(value)):
@@ -195,6 +203,10 @@ def is_floating(leaf: Any) -> bool:
 def _guarded(tensor: Any) -> Any:
     """An outer derivative's tape may hold it, and must not see the caller's later writes."""
     return _core._snapshot(tensor) if open_traces else tensor
+
+
+def _hollow(like: Tensor) -> Tensor:
+    return _core.broadcast_to(_core.empty((), dtype=like.dtype, device=like.device), like.shape)
 
 
 def _handed(value: Any, leaf: Any, is_varied: bool) -> Any:

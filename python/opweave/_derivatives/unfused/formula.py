@@ -54,7 +54,7 @@ class Unfused:
     def gradients(self, arguments: Values, cotangents: Values, wanted: Sequence[bool]) -> Values:
         calls, pairs = self.calls, zip(self.formula.graph.results, cotangents, strict=True)
         if not self.has_gradient_graph:
-            return calls.vjp(self.results, arguments, wanted)[1](cotangents)
+            return calls.vjp(self.results, arguments, wanted)[1].once(cotangents)
         used = tuple(
             n for n, (dtype, c) in enumerate(pairs) if c is not None and not dtype.is_exact
         )
