@@ -3,6 +3,7 @@
 import collections
 import copy
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -365,7 +366,8 @@ def test_a_draw_is_the_same_in_every_derivative():
 
 def test_no_compiler_is_needed():
     program = "import opweave as ow; print(ow.grad(ow.grad(lambda x: ow.sum(ow.exp(x))))(0.0))"
-    ran = subprocess.run([sys.executable, "-c", program], env={"PATH": ""}, capture_output=True)
+    environment = os.environ | {"PATH": "", "CXX": "no-such-compiler"}
+    ran = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
     assert (ran.stdout, ran.stderr) == (b"1.0\n", b"")
 
 
