@@ -7,7 +7,7 @@ SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.defi
 PACKAGES = $(firstword $(wildcard $(VENV)/lib/python*/site-packages))
 IS_SET_UP = $(and $(wildcard build/cmake/build.ninja),$(wildcard $(PACKAGES)/opweave/_core.*))
 UNSANITIZED = codegen standin docs core/test_build.py cpu/test_vectorisation.py \
-  cuda/test_nvidia_tools.py cuda/test_planted_faults.py
+  cuda/test_nvidia_tools.py cuda/test_planted_faults.py cuda/test_traffic.py
 QUICK = generated/tests tests/ops tests/python tests/math \
   tests/codegen/test_spec_errors.py tests/packs/test_pack_calls.py
 QUICK_NAMES = not (cuda or int16 or uint32 or bfloat16 or complex128 or _derivatives)

@@ -14,8 +14,11 @@ compiler=$(command -v c++)
 printf '#!/bin/sh\nunset LD_PRELOAD\nexec %s "$@"\n' "$compiler" >"$work/venv/bin/c++"
 chmod +x "$work/venv/bin/c++"
 
-# The kernels of packs are checked too.
-export CXX="c++ -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+# The kernels of packs are checked too. It is a script because Inductor takes CXX for one word.
+export CXX="$work/venv/bin/sanitizing-c++"
+flags="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+printf '#!/bin/sh\nexec c++ %s "$@"\n' "$flags" >"$CXX"
+chmod +x "$CXX"
 
 # Python is not instrumented, so the runtimes must come first. It frees little at exit. A report
 # ends the process, so pytest must not be holding it.
