@@ -72,7 +72,9 @@ set(runtime_folders core cpu cuda dispatch ops pack runner xla)
 list(TRANSFORM runtime_folders REPLACE ".+" "csrc/\\0/*.cpp")
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${runtime_folders})
 file(GLOB per_isa_sources
-     csrc/cpu/copies/movers.cpp csrc/cpu/rows/folds.cpp csrc/cpu/rows/scans.cpp)
+     csrc/cpu/copies/movers.cpp csrc/cpu/matmul/tiles.cpp
+     csrc/cpu/rows/folds.cpp csrc/cpu/rows/scans.cpp)
+set_source_files_properties(csrc/cpu/matmul/tiles.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 list(APPEND per_isa_sources ${GENERATED_CPU_SOURCES})
 list(REMOVE_ITEM runtime_sources ${per_isa_sources})
 list(FILTER runtime_sources EXCLUDE REGEX "/csrc/cpu/fft/")

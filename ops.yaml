@@ -8038,8 +8038,6 @@ ops:
     doc: |
       Apply `nn.conv` with no padding and no bias.
 
-      Windows are copied into a matrix for `matmul`, about two million elements at a time.
-
       >>> primitives.convolve(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]), 1, 1, 1)
       Tensor([[[1., 2.]]], dtype=float64)
 

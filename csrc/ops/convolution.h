@@ -1,4 +1,4 @@
-// The native ops that feed a convolution to `matmul`. They are each other's gradients: of an
+// The native ops that make matrix products of a convolution. They are each other's gradients: of an
 // image, a weight and the result, each is given two and finds the third.
 #pragma once
 

@@ -3141,8 +3141,6 @@ extern const char primitives_convolve[] =
     "convolve(x, weight, stride, dilation, groups, /)\n--\n\n"
     "Apply `nn.conv` with no padding and no bias.\n"
     "\n"
-    "Windows are copied into a matrix for `matmul`, about two million elements at a time.\n"
-    "\n"
     ">>> primitives.convolve(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]), 1, 1, 1)\n"
     "Tensor([[[1., 2.]]], dtype=float64)\n"
     "\n"

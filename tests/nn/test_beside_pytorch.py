@@ -6,32 +6,16 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 import opweave as ow
-from runtime_support import on_threads
+from nn.pytorch_support import GENERATOR, normal, with_gradients
 
 pytestmark = [
     pytest.mark.xdist_group("pytorch"),
     pytest.mark.filterwarnings("ignore::DeprecationWarning:torch"),
 ]
-GENERATOR = torch.Generator().manual_seed(0)
-
-
-def normal(*shape):
-    return torch.randn(shape, dtype=torch.float64, generator=GENERATOR)
 
 
 def share(*shape):
     return torch.rand(shape, dtype=torch.float64, generator=GENERATOR)
-
-
-def with_gradients(function, arguments, options):
-    given = [
-        x.clone().requires_grad_() if torch.is_tensor(x) and x.is_floating_point() else x
-        for x in arguments
-    ]
-    result = function(*given, **options)
-    weights = torch.arange(result.numel()).reshape(result.shape) % 7 - 2.5
-    varied = [x for x in given if getattr(x, "requires_grad", False)]
-    return result, torch.autograd.grad((result * weights).sum(), varied, materialize_grads=True)
 
 
 LABELS = torch.tensor([[0, 2], [1, -100], [2, 2]])
@@ -85,28 +69,6 @@ CALLS = [
 def test_values_and_gradients(name, arguments, options):
     found, expected = (with_gradients(getattr(m, name), arguments, options) for m in (ow.nn, F))
     assert_close(found, expected, rtol=1e-10, atol=1e-10)
-
-
-@pytest.mark.parametrize("threads", [2, 3, 7])
-@pytest.mark.parametrize("examples", [1, 6, 25])
-def test_threads_share_a_convolution_by_examples_or_by_rows(threads, examples):
-    arguments = normal(examples, 6, 96 // min(examples, 4), 50), normal(8, 3, 3, 3)
-    with on_threads(threads):
-        found = with_gradients(ow.nn.conv2d, arguments, {"groups": 2, "padding": 1})
-    assert_close(found, with_gradients(F.conv2d, arguments, {"groups": 2, "padding": 1}))
-
-
-@pytest.mark.parametrize("stride", [1, 2, 3])
-@pytest.mark.parametrize(
-    ("name", "lengths", "kernel"),
-    [("conv1d", (700,), (4,)), ("conv2d", (19, 45), (3, 3)), ("conv2d", (5, 300), (7, 2))],
-)
-def test_a_depthwise_convolution(name, lengths, kernel, stride):
-    arguments = normal(3, 5, *lengths), normal(5, 1, *kernel), normal(5)
-    strides = (1, stride) if kernel == (7, 2) else stride
-    settings = {"groups": 5, "padding": 1, "stride": strides}
-    found = with_gradients(getattr(ow.nn, name), arguments, settings)
-    assert_close(found, with_gradients(getattr(F, name), arguments, settings))
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ print(peak() - before)
     [
         ("scaled_dot_product_attention", [(8192, 4)] * 3),  # Its scores would take 256 MB.
         ("conv2d", [(1, 520, 520), (1, 1, 16, 16)]),  # Its windows would take 249 MB.
+        ("conv2d", [(1, 520, 520), (16, 1, 16, 16)]),
     ],
 )
 def test_scratch_memory_is_bounded_forward_and_backward(name, shapes):

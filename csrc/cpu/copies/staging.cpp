@@ -4,21 +4,11 @@
 #include <bit>
 
 #include "cpu/backend.h"
-#include "cpu/isa.h"
+#include "cpu/per_isa.h"
 
 namespace opweave::cpu {
 
-#define OPWEAVE_DECLARE_MOVERS(isa, name) \
-  namespace isa {                         \
-  extern const Movers name;               \
-  }
-#define OPWEAVE_NAME_MOVERS(isa, name) &isa::name,
-OPWEAVE_EACH_ISA(OPWEAVE_DECLARE_MOVERS, kMovers)
-
-const Movers& movers() {
-  static constexpr const Movers* by_isa[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_MOVERS, kMovers)};
-  return *by_isa[static_cast<int>(current_isa())];
-}
+OPWEAVE_PER_ISA(Movers, kMovers, movers)
 
 Kernel conversion_kernel(DType from, DType to) {
   static constexpr auto kOutputs = [] {
