@@ -42,3 +42,10 @@ ops:
     dtypes: [float64]
     formula: "y[i] = sqrt(x[i - 1]) if i > 0 and x[i - 1] > 0 else maximum(log(abs(x[i])), x[i] ** 2)"
     doc: What is not chosen has no slope, or lies outside.
+
+  along:
+    signature: "(x, direction, /)"
+    dtypes: [float64]
+    compose: sum(x * direction)
+    gradient: {x: direction, direction: x}
+    doc: A rule that hands on an operand.

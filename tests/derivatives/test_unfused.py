@@ -71,3 +71,12 @@ def test_on_cuda():
     x = np.array([[0.5, 1], [2, -1], [0, 3]])
     on_device = curvatures(f, ow.asarray(x, device="cuda"))
     assert_allclose(on_device, curvatures(f, x), rtol=1e-12, atol=1e-16)
+
+
+@pytest.mark.parametrize("size", [3, 10_000])
+def test_a_gradient_that_is_an_operand_shares_nothing_with_another_pullback(ruled, size):
+    constant = np.ones(size)
+    _, pullback = ow.vjp(lambda x: x * constant, np.ones(size))
+    gradient = ow.grad(lambda x: ruled.along(x, constant))(np.ones(size))
+    gradient *= 5
+    assert_array_equal([*pullback(np.ones(size)), constant], np.ones((2, size)))

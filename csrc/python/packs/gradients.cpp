@@ -67,7 +67,7 @@ bool can_hold_sum(const Tensor& total, const Tensor& term) {
   if (!is_host_block(total.storage().get()) || total.storage().use_count() != 1) return false;
   std::atomic_thread_fence(std::memory_order_acquire);  // Another thread may have had a view.
   return total.is_writable() && total.dtype() == term.dtype() && total.shape() == term.shape() &&
-         total.strides() == term.strides() && is_laid_out_like(total, term) && !is_broadcast(total);
+         total.strides() == term.strides() && is_laid_out_like(total, term);
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ def _snapshot(array: Any) -> Tensor:
         return _core._snapshot(tensor)
     kept = _snapshots.get(id(array))
     if kept is None or not _is_same(kept, tensor):
-        kept = _snapshots[id(array)] = _core._snapshot(tensor)
+        # Several tapes may hold it. As a read-only view, it is copied before a caller gets it.
+        kept = _snapshots[id(array)] = _core.broadcast_to(_core._snapshot(tensor), tensor.shape)
     return kept
 
 
