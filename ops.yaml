@@ -7891,16 +7891,17 @@ ops:
       padded = nn.pad(input, widths) if sum(widths) > 0 else input
       fits = padded.ndim == weight.ndim and len(stride) == rank and min(weight.shape) > 0
       is_depthwise = fits and weight.shape[:2] == (groups, 1) and padded.shape[1] == groups > 1
-      # Its windows would be copied to be read only once. That still wins if a row has under 16.
+      # Its windows would be copied to be read only once. That still wins if no vector would fill.
       is_direct = (
-          is_depthwise and 1 <= rank <= 2 and padded.shape[2] >= weight.shape[2]
+          is_depthwise and 1 <= rank <= 2
+          and min([padded.shape[i] - weight.shape[i] for i in range(2, 2 + rank)]) >= 0
           and dilation == (1,) * rank and 1 <= min(stride) <= max(stride) <= 2
-          and (padded.shape[-1] - weight.shape[-1]) // stride[-1] + 1 >= 16
+          and max(groups, (padded.shape[-1] - weight.shape[-1]) // stride[-1] + 1) >= 16
       )
       y = (
           primitives.convolve(padded, weight, stride, dilation, groups) if not is_direct
-          else primitives.convolve_channels(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
-          else primitives.convolve_channels(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
+          else primitives.depthwise(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
+          else primitives.depthwise(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
       )
       y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
     reference: >
@@ -8041,6 +8042,45 @@ ops:
       >>> primitives.convolve(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]), 1, 1, 1)
       Tensor([[[1., 2.]]], dtype=float64)
 
+  primitives.depthwise:
+    group: convolution
+    signature: "(x, weight, sh: int = 1, sw: int = 1, /)"
+    dtypes: [floats]
+    compose: |
+      *batch, channels, height, width = x.shape
+      assert weight.ndim == 3, f"weight must have 3 axes, but its shape is {weight.shape}"
+      assert min(sh, sw) > 0, f"strides must be positive, not {sh} and {sw}"
+      sides = ((height - weight.shape[1]) // sh + 1, (width - weight.shape[2]) // sw + 1)
+      # Vectors go along the rows, unless those are short enough to repay two transposes.
+      primitives.convolve_channels(x, weight, sh, sw) if sides[1] >= min(channels, 48) else reshape(
+          moveaxis(primitives.convolve_pixels(
+              moveaxis(x, -3, -1), moveaxis(weight, 0, -1), sh, sw
+          ), -1, -3),
+          (*batch, channels, *sides), copy=True,
+      )
+    reference: >
+      np.einsum(
+        "...cijab,cab->...cij",
+        np.lib.stride_tricks.sliding_window_view(x, weight.shape[1:], (-2, -1))
+        [..., ::sh, ::sw, :, :],
+        weight,
+      )
+    samples:
+      - x=np.resize(x, (1, 2, 4)), weight=np.resize(weight, (1, 2, 2)), sh=1, sw=2
+      - x=np.resize(x, (3, 1, 3)), weight=np.resize(weight, (3, 1, 2)), sh=2, sw=1
+    scale: 4 * np.abs(x).max() * np.abs(weight).max()
+    tolerance: *products
+    parameters:
+      x: A stack of images.
+      weight: A filter for each channel.
+      sh sw: The distances between windows.
+    returns: A stack of images with as many channels.
+    doc: |
+      Slide each channel's own filter over it, for a depthwise `nn.conv`.
+
+      >>> primitives.depthwise(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
+      Tensor([[[1., 2.]]], dtype=float64)
+
   primitives.convolve_channels:
     group: convolution
     signature: >
@@ -8058,10 +8098,33 @@ ops:
       weight: A filter for each channel.
       sh sw: The distances between windows.
     doc: |
-      Slide each channel's own filter over it, for a depthwise `nn.conv`.
+      Compute `primitives.depthwise` a row at a time.
 
       >>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
       Tensor([[[1., 2.]]], dtype=float64)
+
+  primitives.convolve_pixels:
+    group: convolution
+    signature: >
+      (x: [..., H, W, C], weight: [A, B, C], sh: int = 1, sw: int = 1, /)
+      -> y[..., (H - A) // sh + 1, (W - B) // sw + 1, C]
+    dtypes: [floats]
+    formula: |
+      y[i, j, c] = sum(
+          x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
+      )
+    scale: 4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)
+    tolerance: *few_hundred_terms
+    parameters:
+      x: A stack of images, with their channels last.
+      weight: A filter for each channel.
+      sh sw: The distances between windows.
+    doc: |
+      Compute `primitives.depthwise` a pixel at a time, with the channels last.
+
+      >>> primitives.convolve_pixels(asarray([[[1.0], [2.0], [4.0]]]), asarray([[[-1.0], [1.0]]]))
+      Tensor([[[1.],
+               [2.]]], dtype=float64)
 
   primitives.convolve_transposed:
     group: convolution

@@ -11,7 +11,9 @@ namespace python::docstrings {
 extern const char nn_conv[];
 extern const char nn_conv_transpose[];
 extern const char primitives_convolve[];
+extern const char primitives_depthwise[];
 extern const char primitives_convolve_channels[];
+extern const char primitives_convolve_pixels[];
 extern const char primitives_convolve_transposed[];
 extern const char primitives_convolve_filters[];
 }  // namespace python::docstrings
@@ -84,6 +86,24 @@ struct primitives_convolve {
   }
 };
 
+struct primitives_depthwise {
+  static constexpr const char* kName = "primitives.depthwise";
+  static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
+  static constexpr int kPositionalOnly = 4;
+  static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_depthwise;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Operand> weight(arguments, 1);
+    const python::Argument<int64_t> sh(arguments, 2, 1);
+    const python::Argument<int64_t> sw(arguments, 3, 1);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::primitives_depthwise(*x, *weight, *sh, *sw, *out));
+  }
+};
+
 struct primitives_convolve_channels {
   static constexpr const char* kName = "primitives.convolve_channels";
   static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
@@ -99,6 +119,24 @@ struct primitives_convolve_channels {
     const python::Argument<int64_t> sw(arguments, 3, 1);
     const python::Out out(arguments, 4);
     return out.or_wrap(opweave::primitives_convolve_channels(*x, *weight, *sh, *sw, *out));
+  }
+};
+
+struct primitives_convolve_pixels {
+  static constexpr const char* kName = "primitives.convolve_pixels";
+  static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
+  static constexpr int kPositionalOnly = 4;
+  static constexpr int kPositional = 4;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_convolve_pixels;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Operand> weight(arguments, 1);
+    const python::Argument<int64_t> sh(arguments, 2, 1);
+    const python::Argument<int64_t> sw(arguments, 3, 1);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::primitives_convolve_pixels(*x, *weight, *sh, *sw, *out));
   }
 };
 
@@ -149,7 +187,9 @@ void bind_convolution_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_conv>(module);
   python::define_op<bindings::nn_conv_transpose>(module);
   python::define_op<bindings::primitives_convolve>(module);
+  python::define_op<bindings::primitives_depthwise>(module);
   python::define_op<bindings::primitives_convolve_channels>(module);
+  python::define_op<bindings::primitives_convolve_pixels>(module);
   python::define_op<bindings::primitives_convolve_transposed>(module);
   python::define_op<bindings::primitives_convolve_filters>(module);
 }

@@ -3146,12 +3146,32 @@ extern const char primitives_convolve[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char primitives_depthwise[] =
+    "depthwise(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
+    "Slide each channel's own filter over it, for a depthwise `nn.conv`.\n"
+    "\n"
+    ">>> primitives.depthwise(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))\n"
+    "Tensor([[[1., 2.]]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
 extern const char primitives_convolve_channels[] =
     "convolve_channels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
-    "Slide each channel's own filter over it, for a depthwise `nn.conv`.\n"
+    "Compute `primitives.depthwise` a row at a time.\n"
     "\n"
     ">>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))\n"
     "Tensor([[[1., 2.]]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_convolve_pixels[] =
+    "convolve_pixels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
+    "Compute `primitives.depthwise` a pixel at a time, with the channels last.\n"
+    "\n"
+    ">>> primitives.convolve_pixels(asarray([[[1.0], [2.0], [4.0]]]), asarray([[[-1.0], "
+    "[1.0]]]))\n"
+    "Tensor([[[1.],\n"
+    "         [2.]]], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 

@@ -9,6 +9,7 @@
 namespace opweave {
 
 OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels)
 
 namespace definitions {
 
@@ -27,10 +28,23 @@ const OpDefinition primitives_convolve{
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
 };
 
+const OpDefinition primitives_depthwise{
+    .name = "primitives.depthwise",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+};
+
 const OpDefinition primitives_convolve_channels{
     .name = "primitives.convolve_channels",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(primitives_convolve_channels),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution.cu",
+};
+
+const OpDefinition primitives_convolve_pixels{
+    .name = "primitives.convolve_pixels",
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_convolve_pixels),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution.cu",
 };
@@ -93,7 +107,14 @@ Tensor nn_conv(
       && (
           ((1 <= rank) && (rank <= 2))
           && (
-              (checked::item(padded.shape(), 2) >= checked::item(weight.shape(), 2))
+              (
+                  checked::min(
+                      checked::each<Shape>(
+                          checked::range(2, checked::add(2, rank)),
+                          [&](const auto& i2) {
+                              return checked::subtract(
+                                  checked::item(padded.shape(), i2),
+                                  checked::item(weight.shape(), i2)); })) >= 0)
               && (
                   (dilation == checked::repeated(Shape{1}, rank))
                   && (
@@ -103,13 +124,16 @@ Tensor nn_conv(
                               (checked::min(stride) <= checked::max(stride))
                               && (checked::max(stride) <= 2)))
                       && (
-                          checked::add(
-                              checked::quotient(
-                                  checked::subtract(
-                                      checked::item(padded.shape(), -1),
-                                      checked::item(weight.shape(), -1)),
-                                  checked::item(stride, -1)),
-                              1) >= 16))))));
+                          checked::max(
+                              Shape{
+                                  groups,
+                                  checked::add(
+                                      checked::quotient(
+                                          checked::subtract(
+                                              checked::item(padded.shape(), -1),
+                                              checked::item(weight.shape(), -1)),
+                                          checked::item(stride, -1)),
+                                      1)}) >= 16))))));
   const auto y = (
       (!is_direct)
       ? beside(
@@ -117,11 +141,11 @@ Tensor nn_conv(
           {input, weight, bias})
       : (
           (rank == 2)
-          ? opweave::primitives_convolve_channels(
+          ? opweave::primitives_depthwise(
               padded, checked::view(weight.to_tensor(), {checked::Slice{}, 0}),
               checked::item(stride, 0), checked::item(stride, 1))
           : checked::view(
-              opweave::primitives_convolve_channels(
+              opweave::primitives_depthwise(
                   checked::view(padded, {checked::Slice{}, checked::Slice{}, checked::NewAxis()}),
                   weight, 1, checked::item(stride, 0)),
               {checked::Slice{}, checked::Slice{}, 0})));
@@ -253,9 +277,54 @@ Tensor primitives_convolve(
       groups);
 }
 
+Tensor primitives_depthwise(
+    const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
+  definitions::primitives_depthwise.checked(result_type({x, weight}));
+  const DType promoted = result_type({x, weight});
+  const Operand typed_x = x.tensor() ? x : x.to_tensor(promoted).item();
+  const Operand typed_weight = weight.tensor() ? weight : weight.to_tensor(promoted).item();
+  const auto items = checked::at_least(typed_x.shape(), 3);
+  const auto batch = checked::part(items, checked::Slice{.stop = -3});
+  const auto channels = checked::item(items, -3);
+  const auto height = checked::item(items, -2);
+  const auto width = checked::item(items, -1);
+  if (!(checked::length(typed_weight.shape()) == 3)) {
+    checked::refuse("weight must have 3 axes, but its shape is ", typed_weight.shape());
+  }
+  if (!(checked::min(Shape{sh, sw}) > 0)) {
+    checked::refuse("strides must be positive, not ", sh, " and ", sw);
+  }
+  const auto sides = Shape{
+      checked::add(
+          checked::quotient(checked::subtract(height, checked::item(typed_weight.shape(), 1)), sh),
+          1),
+      checked::add(
+          checked::quotient(checked::subtract(width, checked::item(typed_weight.shape(), 2)), sw),
+          1)};
+  return deliver(
+      (checked::item(sides, 1) >= checked::min(Shape{channels, 48}))
+      ? beside(opweave::primitives_convolve_channels(typed_x, typed_weight, sh, sw), {x, weight})
+      : opweave::reshape(
+          opweave::moveaxis(
+              opweave::primitives_convolve_pixels(
+                  beside(opweave::moveaxis(typed_x, Shape{-3}, Shape{-1}), {x, weight}),
+                  beside(opweave::moveaxis(typed_weight, Shape{0}, Shape{-1}), {x, weight}), sh,
+                  sw),
+              Shape{-1}, Shape{-3}),
+          checked::joined<Shape>(batch, channels, sides), true),
+      out);
+}
+
 Tensor primitives_convolve_channels(
     const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
   return run_formula(definitions::primitives_convolve_channels, {
+      .sources = {x, weight}, .attributes = {{sh, DType::int64}, {sw, DType::int64}},
+      .outs = &out});
+}
+
+Tensor primitives_convolve_pixels(
+    const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
+  return run_formula(definitions::primitives_convolve_pixels, {
       .sources = {x, weight}, .attributes = {{sh, DType::int64}, {sw, DType::int64}},
       .outs = &out});
 }

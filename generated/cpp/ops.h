@@ -1104,7 +1104,17 @@ Tensor primitives_convolve(
     int64_t groups);
 
 // Slide each channel's own filter over it, for a depthwise `nn.conv`.
+Tensor primitives_depthwise(
+    const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
+    const Tensor* out = nullptr);
+
+// Compute `primitives.depthwise` a row at a time.
 Tensor primitives_convolve_channels(
+    const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
+    const Tensor* out = nullptr);
+
+// Compute `primitives.depthwise` a pixel at a time, with the channels last.
+Tensor primitives_convolve_pixels(
     const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
     const Tensor* out = nullptr);
 

@@ -204,6 +204,141 @@ struct primitives_convolve_channels_Loops_ {
   }};
 };
 
+// y[i, j, c] = sum(
+//     x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
+// )
+template <class T>
+struct primitives_convolve_pixels_Loops_ {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+  alignas(kValueBytes) int64_t C_;
+  alignas(kValueBytes) int64_t A_;
+  alignas(kValueBytes) int64_t B_;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    double sum = math::add(math::abs(math::cast<double>(H_)), math::cast<double>(1.0));
+    double sum2 = math::add(math::abs(math::cast<double>(A_)), math::cast<double>(1.0));
+    double sum3 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum4 = math::add(math::add(math::add(sum, sum2), sum3), math::cast<double>(1.0));
+    double sum5 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum4), sum3),
+        math::add(math::cast<double>(1.0), sum2));
+    double sum6 = math::add(math::abs(math::cast<double>(W_)), math::cast<double>(1.0));
+    double sum7 = math::add(math::abs(math::cast<double>(B_)), math::cast<double>(1.0));
+    double sum8 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum9 = math::add(math::add(math::add(sum6, sum7), sum8), math::cast<double>(1.0));
+    double sum10 = math::add(
+        math::multiply(math::add(math::cast<double>(1.0), sum9), sum8),
+        math::add(math::cast<double>(1.0), sum7));
+    if (
+        math::less_equal(
+            math::cast<double>(1.152921504606847e+18), math::maximum(sum5, sum10))) return {1};
+    int64_t value = quotient(H_ - A_, sh);
+    int64_t value2 = quotient(W_ - B_, sw);
+    bool test = (
+        least(
+            0, value * sh) < 0) | (H_ <= A_ + greatest(0, value * sh) - 1) | (least(0,
+            value2 * sw) < 0) | (W_ <= B_ + greatest(0, value2 * sw) - 1);
+    if (test) return {2};
+    return {};
+  }
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<T, 3> y = work.tensors[0];
+    const Elements<const T, 3> x = work.tensors[1];
+    const Elements<const T, 3> weight = work.tensors[2];
+    for (int64_t i = work.parts[0].begin; i < work.parts[0].end; ++i) {
+      for (int64_t j = work.parts[1].begin; j < work.parts[1].end; ++j) {
+        for (const Span c_strip : Strips<kStrip>(work.parts[2].begin, work.parts[2].end)) {
+          [[maybe_unused]] const int64_t c0 = c_strip.begin;
+          alignas(64) T y_room[kStrip];
+          const Stream y_lanes(work.streams(0), y_room, y, c_strip, i, j, c_strip.begin);
+          alignas(64) T sum[kStrip];
+          Levels<T, kStrip> sum_levels;
+          StripBlocks sum_blocks(sum_levels, c_strip, c0);
+          OPWEAVE_INDEPENDENT
+          for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+            sum[c - c0] = math::cast<T>(0);
+          }
+          for (int64_t a = 0; a < A_; ++a) {
+            for (int64_t b = 0; b < B_; ++b) {
+              if (is_outside(i * sh + a, H_)) return {1, i * sh + a, H_};
+              if (is_outside(j * sw + b, W_)) return {1, j * sw + b, W_};
+              OPWEAVE_INDEPENDENT
+              for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                sum[c - c0] = math::add(
+                    sum[c - c0], math::multiply(x(i * sh + a, j * sw + b, c), weight(a, b, c)));
+              }
+              sum_blocks.count(sum);
+            }
+          }
+          sum_blocks.finish(sum);
+          OPWEAVE_INDEPENDENT
+          for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+            y_lanes(c) = sum[c - c0];
+          }
+          y_lanes.finish();
+        }
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 14> kLengths = {{
+      {.kind = named, .text = "H"},
+      {.kind = named, .text = "W"},
+      {.kind = named, .text = "C"},
+      {.kind = named, .text = "A"},
+      {.kind = named, .text = "B"},
+      {.kind = NestLength::Kind::subtract, .text = "H - A", .left = 0, .right = 3},
+      {.kind = attribute, .text = "sh", .value = 0},
+      {.kind = NestLength::Kind::floor_divide, .text = "(H - A) // sh", .left = 5, .right = 6},
+      {.kind = literal, .text = "1", .value = 1},
+      {.kind = NestLength::Kind::add, .text = "(H - A) // sh + 1", .left = 7, .right = 8},
+      {.kind = NestLength::Kind::subtract, .text = "W - B", .left = 1, .right = 4},
+      {.kind = attribute, .text = "sw", .value = 1},
+      {.kind = NestLength::Kind::floor_divide, .text = "(W - B) // sw", .left = 10, .right = 11},
+      {.kind = NestLength::Kind::add, .text = "(W - B) // sw + 1", .left = 12, .right = 8},
+  }};
+  static constexpr std::array<NestTensor, 2> kInputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1, 2>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "weight", .lengths = lengths<3, 4, 2>},
+  }};
+  static constexpr std::array<NestTensor, 1> kOutputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "y",
+          .lengths = lengths<9, 13, 2>},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 3> kCpuParts = {{
+      {.length = 9},
+      {.length = 13},
+      {.length = 2, .step = 16},
+  }};
+  static constexpr std::array<NestStage, 1> kCpuStages = {{
+      {.first_part = 0, .part_count = 3, .turns = lengths<3, 9, 4, 13, 2>, .cost = 8},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 3> kCudaParts = {{
+      {.length = 9},
+      {.length = 13},
+      {.length = 2},
+  }};
+  static constexpr std::array<NestStage, 1> kCudaStages = {{
+      {.first_part = 0, .part_count = 3, .turns = lengths<3, 9, 4, 13, 2>, .cost = 8},
+  }};
+  static constexpr std::array<Refusal, 1> kFaults = {{
+      {Failure::index, "x"},
+  }};
+};
+
 }  // namespace
 }  // namespace opweave::nests
 
@@ -219,6 +354,17 @@ extern constinit const Kernel primitives_convolve_channels[] = {
         "primitives_convolve_channels_float32", DType::float32),
     cpu::nest_kernel<nests::primitives_convolve_channels_Loops_<double>, DType::float64>(
         "primitives_convolve_channels_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_convolve_pixels[] = {
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::float16>(
+        "primitives_convolve_pixels_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::bfloat16>(
+        "primitives_convolve_pixels_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::float32>(
+        "primitives_convolve_pixels_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<double>, DType::float64>(
+        "primitives_convolve_pixels_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

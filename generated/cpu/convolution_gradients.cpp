@@ -428,6 +428,292 @@ struct primitives_convolve_channels_Gradient_Loops_ {
   }};
 };
 
+// The gradient of primitives.convolve_pixels.
+template <class T>
+struct primitives_convolve_pixels_Gradient_Loops_ {
+  static constexpr int kStrip = 256;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+  alignas(kValueBytes) int64_t C_;
+  alignas(kValueBytes) int64_t A_;
+  alignas(kValueBytes) int64_t B_;
+  alignas(kValueBytes) bool wants_x;
+  alignas(kValueBytes) bool shares_x;
+  alignas(kValueBytes) bool wants_weight;
+  alignas(kValueBytes) bool shares_weight;
+
+  // What the host checks first.
+  OPWEAVE_INLINE Fault operator()(Admit) const {
+    double sum = math::add(math::abs(math::cast<double>(H_)), math::cast<double>(1.0));
+    double sum2 = math::add(math::abs(math::cast<double>(A_)), math::cast<double>(1.0));
+    double sum3 = math::add(math::abs(math::cast<double>(sh)), math::cast<double>(1.0));
+    double sum4 = math::add(math::add(math::add(sum, sum2), sum3), math::cast<double>(1.0));
+    double product = math::multiply(math::add(math::cast<double>(1.0), sum4), sum3);
+    double sum5 = math::add(math::cast<double>(1.0), sum2);
+    double sum6 = math::add(math::abs(math::cast<double>(W_)), math::cast<double>(1.0));
+    double sum7 = math::add(math::abs(math::cast<double>(B_)), math::cast<double>(1.0));
+    double sum8 = math::add(math::abs(math::cast<double>(sw)), math::cast<double>(1.0));
+    double sum9 = math::add(math::add(math::add(sum6, sum7), sum8), math::cast<double>(1.0));
+    double product2 = math::multiply(math::add(math::cast<double>(1.0), sum9), sum8);
+    double sum10 = math::add(math::cast<double>(1.0), sum7);
+    double maximum = math::maximum(math::add(product, sum5), math::add(product2, sum10));
+    double maximum2 = math::maximum(
+        math::maximum(maximum, math::add(sum5, product)), math::add(sum10, product2));
+    if (math::less_equal(math::cast<double>(1.152921504606847e+18), maximum2)) return {1};
+    int64_t value = quotient(H_ - A_, sh);
+    int64_t value2 = quotient(W_ - B_, sw);
+    bool test = (
+        least(
+            0, value * sh) < 0) | (H_ <= A_ + greatest(0, value * sh) - 1) | (least(0,
+            value2 * sw) < 0) | (W_ <= B_ + greatest(0, value2 * sw) - 1);
+    if (test) return {2};
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, const Work work) const {
+    const Elements<T, 3> grad_x = work.tensors[0];
+    if (wants_x & math::bitwise_invert(shares_x)) {
+      for (int64_t h = work.parts[0].begin; h < work.parts[0].end; ++h) {
+        for (int64_t w = work.parts[1].begin; w < work.parts[1].end; ++w) {
+          for (const Span c_strip : Strips<kStrip>(work.parts[2].begin, work.parts[2].end)) {
+            [[maybe_unused]] const int64_t c0 = c_strip.begin;
+            prefetch_ahead(grad_x, c_strip, h, w, c_strip.begin);
+            OPWEAVE_INDEPENDENT
+            for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+              grad_x(h, w, c) = math::cast<T>(0);
+            }
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, const Work work) const {
+    const Elements<T, 3> grad_x = work.tensors[0];
+    const Elements<const T, 3> weight = work.tensors[3];
+    const Elements<const T, 3> y_cotangent = work.tensors[4];
+    if (wants_x) {
+      int64_t value = quotient(H_ - A_, sh);
+      int64_t value2 = quotient(W_ - B_, sw);
+      for (int64_t i = 0; i < value + 1; ++i) {
+        for (int64_t j = 0; j < value2 + 1; ++j) {
+          for (int64_t a = 0; a < A_; ++a) {
+            bool test = (work.parts[3].begin <= i * sh + a) & (i * sh + a < work.parts[3].end);
+            for (int64_t b = 0; b < B_; ++b) {
+              for (const Span c_strip : Strips<kStrip>(work.parts[4].begin, work.parts[4].end)) {
+                [[maybe_unused]] const int64_t c0 = c_strip.begin;
+                prefetch_ahead(grad_x, c_strip, i * sh + a, j * sw + b, c_strip.begin);
+                if (is_outside(i * sh + a, H_)) return {1, i * sh + a, H_};
+                if (is_outside(j * sw + b, W_)) return {1, j * sw + b, W_};
+                if (test) {
+                  OPWEAVE_INDEPENDENT
+                  for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                    grad_x(i * sh + a, j * sw + b, c) = math::add(
+                        grad_x(i * sh + a, j * sw + b, c),
+                        math::multiply(y_cotangent(i, j, c), weight(a, b, c)));
+                  }
+                }
+              }
+            }
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_weight.
+  OPWEAVE_INLINE Fault operator()(Stage<2>, const Work work) const {
+    const Elements<T, 3> grad_weight = work.tensors[1];
+    const Elements<const T, 3> x = work.tensors[2];
+    const Elements<const T, 3> y_cotangent = work.tensors[4];
+    if (wants_weight) {
+      bool test = (sw == 1) & (sh == 1);
+      int64_t value = quotient(H_ - A_, 1);
+      int64_t value2 = quotient(W_ - B_, 1);
+      int64_t value3 = quotient(H_ - A_, sh);
+      int64_t value4 = quotient(W_ - B_, sw);
+      for (int64_t a = work.parts[5].begin; a < work.parts[5].end; ++a) {
+        for (int64_t b = work.parts[6].begin; b < work.parts[6].end; ++b) {
+          const Fault fault = in_strips<kStrip, 32, 64, 128>(
+              work.parts[7].begin, work.parts[7].end, [&](Span c_strip) OPWEAVE_LAMBDA -> Fault {
+            [[maybe_unused]] const int64_t c0 = c_strip.begin;
+            if (test) {
+              alignas(64) T sum[kStrip];
+              Levels<T, kStrip> sum_levels;
+              StripBlocks sum_blocks(sum_levels, c_strip, c0);
+              OPWEAVE_INDEPENDENT
+              for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                sum[c - c0] = math::cast<T>(0);
+              }
+              for (int64_t i = 0; i < value + 1; ++i) {
+                for (int64_t j_first = 0; j_first < value2 + 1;) {
+                  const Span j_block{j_first, sum_blocks.end_of_block(j_first, value2 + 1)};
+                  for (int64_t j = j_block.begin; j < j_block.end; ++j) {
+                    prefetch(x, c_strip, a + i, b + j + 4, c_strip.begin);
+                    if (is_outside(i, value3 + 1)) return {2, i, value3 + 1};
+                    if (is_outside(j, value4 + 1)) return {2, j, value4 + 1};
+                    OPWEAVE_INDEPENDENT
+                    for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                      sum[c - c0] = math::add(
+                          sum[c - c0], math::multiply(y_cotangent(i, j, c), x(a + i, b + j, c)));
+                    }
+                  }
+                  sum_blocks.count(sum, j_block.end - j_first);
+                  j_first = j_block.end;
+                }
+              }
+              sum_blocks.finish(sum);
+              if (shares_weight) {
+                prefetch_ahead(grad_weight, c_strip, a, b, c_strip.begin);
+                OPWEAVE_INDEPENDENT
+                for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                  grad_weight(a, b, c) = math::add(grad_weight(a, b, c), sum[c - c0]);
+                }
+              } else {
+                prefetch_ahead(grad_weight, c_strip, a, b, c_strip.begin);
+                OPWEAVE_INDEPENDENT
+                for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                  grad_weight(a, b, c) = sum[c - c0];
+                }
+              }
+            } else {
+              alignas(64) T sum[kStrip];
+              Levels<T, kStrip> sum_levels;
+              StripBlocks sum_blocks(sum_levels, c_strip, c0);
+              OPWEAVE_INDEPENDENT
+              for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                sum[c - c0] = math::cast<T>(0);
+              }
+              for (int64_t i = 0; i < value3 + 1; ++i) {
+                for (int64_t j_first = 0; j_first < value4 + 1;) {
+                  const Span j_block{j_first, sum_blocks.end_of_block(j_first, value4 + 1)};
+                  for (int64_t j = j_block.begin; j < j_block.end; ++j) {
+                    prefetch(x, c_strip, a + i * sh, b + (j + 4) * sw, c_strip.begin);
+                    if (is_outside(a + i * sh, H_)) return {1, a + i * sh, H_};
+                    if (is_outside(b + j * sw, W_)) return {1, b + j * sw, W_};
+                    OPWEAVE_INDEPENDENT
+                    for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                      sum[c - c0] = math::add(
+                          sum[c - c0],
+                          math::multiply(y_cotangent(i, j, c), x(a + i * sh, b + j * sw, c)));
+                    }
+                  }
+                  sum_blocks.count(sum, j_block.end - j_first);
+                  j_first = j_block.end;
+                }
+              }
+              sum_blocks.finish(sum);
+              if (shares_weight) {
+                prefetch_ahead(grad_weight, c_strip, a, b, c_strip.begin);
+                OPWEAVE_INDEPENDENT
+                for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                  grad_weight(a, b, c) = math::add(grad_weight(a, b, c), sum[c - c0]);
+                }
+              } else {
+                prefetch_ahead(grad_weight, c_strip, a, b, c_strip.begin);
+                OPWEAVE_INDEPENDENT
+                for (int64_t c = c_strip.begin; c < c_strip.end; ++c) {
+                  grad_weight(a, b, c) = sum[c - c0];
+                }
+              }
+            }
+            return {};
+          });
+          if (fault.number) return fault;
+        }
+      }
+    }
+    return {};
+  }
+
+  static constexpr std::array<NestLength, 14> kLengths = {{
+      {.kind = named, .text = "H"},
+      {.kind = named, .text = "W"},
+      {.kind = named, .text = "C"},
+      {.kind = named, .text = "A"},
+      {.kind = named, .text = "B"},
+      {.kind = NestLength::Kind::subtract, .text = "H - A", .left = 0, .right = 3},
+      {.kind = attribute, .text = "sh", .value = 0},
+      {.kind = NestLength::Kind::floor_divide, .text = "(H - A) // sh", .left = 5, .right = 6},
+      {.kind = literal, .text = "1", .value = 1},
+      {.kind = NestLength::Kind::add, .text = "(H - A) // sh + 1", .left = 7, .right = 8},
+      {.kind = NestLength::Kind::subtract, .text = "W - B", .left = 1, .right = 4},
+      {.kind = attribute, .text = "sw", .value = 1},
+      {.kind = NestLength::Kind::floor_divide, .text = "(W - B) // sw", .left = 10, .right = 11},
+      {.kind = NestLength::Kind::add, .text = "(W - B) // sw + 1", .left = 12, .right = 8},
+  }};
+  static constexpr std::array<NestTensor, 3> kInputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .takes_halves = true, .name = "x",
+          .lengths = lengths<0, 1, 2>},
+      {.dtype = dtype_of<T>(), .takes_halves = true, .name = "weight", .lengths = lengths<3, 4, 2>},
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .is_cotangent = true, .takes_halves = true,
+          .name = "y_cotangent", .lengths = lengths<9, 13, 2>},
+  }};
+  static constexpr std::array<NestTensor, 2> kOutputs = {{
+      {
+          .dtype = dtype_of<T>(), .has_batch = true, .name = "grad_x", .lengths = lengths<0, 1, 2>,
+          .operand = 0},
+      {.dtype = dtype_of<T>(), .name = "grad_weight", .lengths = lengths<3, 4, 2>, .operand = 1},
+  }};
+  static constexpr std::array<NestTensor, 0> kCpuLocals = {};
+  static constexpr std::array<NestPart, 8> kCpuParts = {{
+      {.length = 0},
+      {.length = 1},
+      {.length = 2, .step = 16},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 2, .step = 16},
+      {.length = 3},
+      {.length = 4},
+      {.length = 2, .step = 16},
+  }};
+  static constexpr std::array<NestStage, 3> kCpuStages = {{
+      {
+          .first_part = 0, .part_count = 3, .writes_gradient = true, .turns = lengths<0, 1, 2>,
+          .cost = 8},
+      {
+          .first_part = 3, .part_count = 2, .writes_gradient = true,
+          .turns = lengths<9, 13, 2, 3, 4>, .cost = 8},
+      {
+          .first_part = 5, .part_count = 3, .writes_gradient = true, .turns = lengths<2, 3, 4>,
+          .cost = 3584},
+  }};
+  static constexpr std::array<NestTensor, 0> kCudaLocals = {};
+  static constexpr std::array<NestPart, 9> kCudaParts = {{
+      {.length = 0},
+      {.length = 1},
+      {.length = 2},
+      {.length = 0, .kind = NestPart::target},
+      {.length = 1, .kind = NestPart::target},
+      {.length = 2},
+      {.length = 3},
+      {.length = 4},
+      {.length = 2},
+  }};
+  static constexpr std::array<NestStage, 3> kCudaStages = {{
+      {
+          .first_part = 0, .part_count = 3, .writes_gradient = true, .turns = lengths<0, 1, 2>,
+          .cost = 8},
+      {
+          .first_part = 3, .part_count = 3, .writes_gradient = true,
+          .turns = lengths<9, 13, 2, 3, 4>, .cost = 8},
+      {
+          .first_part = 6, .part_count = 3, .writes_gradient = true,
+          .turns = lengths<9, 13, 2, 3, 4>, .cost = 8, .shared_totals = lengths<13>},
+  }};
+  static constexpr std::array<Refusal, 2> kFaults = {{
+      {Failure::index, "x"},
+      {Failure::index, "y_cotangent"},
+  }};
+};
+
 }  // namespace
 }  // namespace opweave::nests
 
@@ -447,6 +733,21 @@ extern constinit const Kernel primitives_convolve_channels_Gradient_[] = {
     cpu::nest_kernel<nests::primitives_convolve_channels_Gradient_Loops_<double>,
         DType::float64, DType::float64>(
         "primitives_convolve_channels_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_convolve_pixels_Gradient_[] = {
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+        DType::float16, DType::float16>(
+        "primitives_convolve_pixels_Gradient_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+        DType::bfloat16, DType::bfloat16>(
+        "primitives_convolve_pixels_Gradient_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+        DType::float32, DType::float32>(
+        "primitives_convolve_pixels_Gradient_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<double>,
+        DType::float64, DType::float64>(
+        "primitives_convolve_pixels_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

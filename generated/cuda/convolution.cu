@@ -45,6 +45,46 @@ struct primitives_convolve_channels_Loops_ {
   }
 };
 
+// y[i, j, c] = sum(
+//     x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
+// )
+template <class T>
+struct primitives_convolve_pixels_Loops_ {
+  static constexpr int kPartCount = 3;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+  alignas(kValueBytes) int64_t C_;
+  alignas(kValueBytes) int64_t A_;
+  alignas(kValueBytes) int64_t B_;
+
+  // Computes y.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto y = tensor<0, T, 3>(work);
+    const auto x = tensor<1, const T, 3>(work);
+    const auto weight = tensor<2, const T, 3>(work);
+    [[maybe_unused]] const int64_t i = work.parts[0].begin;
+    [[maybe_unused]] const int64_t j = work.parts[1].begin;
+    [[maybe_unused]] const int64_t c = work.parts[2].begin;
+    T sum;
+    RunBlocks<T> sum_blocks;
+    sum = math::cast<T>(0);
+    for (int64_t a = 0; a < A_; ++a) {
+      for (int64_t b = 0; b < B_; ++b) {
+        if (work.is_outside(i * sh + a, H_)) return {1, i * sh + a, H_};
+        if (work.is_outside(j * sw + b, W_)) return {1, j * sw + b, W_};
+        T product = math::multiply(x(i * sh + a, j * sw + b, c), weight(a, b, c));
+        sum = math::add(sum, product);
+        sum_blocks.count(sum);
+      }
+    }
+    sum_blocks.finish(sum);
+    y(i, j, c) = sum;
+    return {};
+  }
+};
+
 }  // namespace opweave::nests
 
 namespace opweave::kernels {
@@ -53,5 +93,10 @@ using primitives_convolve_channels_float16 = nests::primitives_convolve_channels
 using primitives_convolve_channels_bfloat16 = nests::primitives_convolve_channels_Loops_<float>;
 using primitives_convolve_channels_float32 = nests::primitives_convolve_channels_Loops_<float>;
 using primitives_convolve_channels_float64 = nests::primitives_convolve_channels_Loops_<double>;
+
+using primitives_convolve_pixels_float16 = nests::primitives_convolve_pixels_Loops_<float>;
+using primitives_convolve_pixels_bfloat16 = nests::primitives_convolve_pixels_Loops_<float>;
+using primitives_convolve_pixels_float32 = nests::primitives_convolve_pixels_Loops_<float>;
+using primitives_convolve_pixels_float64 = nests::primitives_convolve_pixels_Loops_<double>;
 
 }  // namespace opweave::kernels

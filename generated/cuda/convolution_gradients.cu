@@ -120,6 +120,122 @@ struct primitives_convolve_channels_Gradient_Loops_ {
   }
 };
 
+// The gradient of primitives.convolve_pixels.
+template <class T>
+struct primitives_convolve_pixels_Gradient_Loops_ {
+  static constexpr int kPartCount = 9;
+  alignas(kValueBytes) int64_t sh;
+  alignas(kValueBytes) int64_t sw;
+  alignas(kValueBytes) int64_t H_;
+  alignas(kValueBytes) int64_t W_;
+  alignas(kValueBytes) int64_t C_;
+  alignas(kValueBytes) int64_t A_;
+  alignas(kValueBytes) int64_t B_;
+  alignas(kValueBytes) bool wants_x;
+  alignas(kValueBytes) bool shares_x;
+  alignas(kValueBytes) bool wants_weight;
+  alignas(kValueBytes) bool shares_weight;
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<0>, auto& work) const {
+    const auto grad_x = tensor<0, T, 3>(work);
+    if (wants_x & math::bitwise_invert(shares_x)) {
+      [[maybe_unused]] const int64_t h = work.parts[0].begin;
+      [[maybe_unused]] const int64_t w = work.parts[1].begin;
+      [[maybe_unused]] const int64_t c = work.parts[2].begin;
+      grad_x(h, w, c) = math::cast<T>(0);
+    }
+    return {};
+  }
+
+  // Computes grad_x.
+  OPWEAVE_INLINE Fault operator()(Stage<1>, auto& work) const {
+    const auto grad_x = tensor<0, T, 3>(work);
+    const auto weight = tensor<3, const T, 3>(work);
+    const auto y_cotangent = tensor<4, const T, 3>(work);
+    if (wants_x) {
+      int64_t value = quotient(H_ - A_, sh);
+      int64_t value2 = quotient(W_ - B_, sw);
+      Span i_span{0, value + 1};
+      i_span = where_not_negative(i_span, sh, A_ - work.parts[3].begin - 1);
+      i_span = where_not_negative(i_span, -sh, work.parts[3].end - 1);
+      for (int64_t i = i_span.begin; i < i_span.end; ++i) {
+        Span j_span{0, value2 + 1};
+        j_span = where_not_negative(j_span, sw, B_ - work.parts[4].begin - 1);
+        j_span = where_not_negative(j_span, -sw, work.parts[4].end - 1);
+        for (int64_t j = j_span.begin; j < j_span.end; ++j) {
+          Span a_span{0, A_};
+          a_span = where_not_negative(a_span, 1, i * sh - work.parts[3].begin);
+          a_span = where_not_negative(a_span, -1, work.parts[3].end - i * sh - 1);
+          for (int64_t a = a_span.begin; a < a_span.end; ++a) {
+            bool test = (work.parts[3].begin <= i * sh + a) & (i * sh + a < work.parts[3].end);
+            Span b_span{0, B_};
+            b_span = where_not_negative(b_span, 1, j * sw - work.parts[4].begin);
+            b_span = where_not_negative(b_span, -1, work.parts[4].end - j * sw - 1);
+            for (int64_t b = b_span.begin; b < b_span.end; ++b) {
+              bool test2 = test & (
+                  work.parts[4].begin <= j * sw + b) & (j * sw + b < work.parts[4].end);
+              [[maybe_unused]] const int64_t c = work.parts[5].begin;
+              if (work.is_outside(i * sh + a, H_)) return {1, i * sh + a, H_};
+              if (work.is_outside(j * sw + b, W_)) return {1, j * sw + b, W_};
+              if (test2) {
+                T product = math::multiply(y_cotangent(i, j, c), weight(a, b, c));
+                grad_x(i * sh + a, j * sw + b, c) = math::add(
+                    grad_x(i * sh + a, j * sw + b, c), product);
+              }
+            }
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  // Computes grad_weight.
+  OPWEAVE_INLINE Fault operator()(Stage<2>, auto& work) const {
+    const auto grad_weight = tensor<1, T, 3>(work);
+    const auto x = tensor<2, const T, 3>(work);
+    const auto y_cotangent = tensor<4, const T, 3>(work);
+    if (wants_weight) {
+      int64_t value = quotient(H_ - A_, sh);
+      int64_t value2 = quotient(W_ - B_, sw);
+      [[maybe_unused]] const int64_t a = work.parts[6].begin;
+      [[maybe_unused]] const int64_t b = work.parts[7].begin;
+      [[maybe_unused]] const int64_t c = work.parts[8].begin;
+      T sum;
+      RunBlocks<T> sum_blocks;
+      sum = math::cast<T>(0);
+      const Fault fault = work.team.any_fault([&]() -> Fault {
+        for (int64_t i = 0; i < value + 1; ++i) {
+          for (const auto j_run : work.team.runs(0, value2 + 1)) {
+            for (const int64_t j : j_run) {
+              if (work.is_outside(a + i * sh, H_)) return {1, a + i * sh, H_};
+              if (work.is_outside(b + j * sw, W_)) return {1, b + j * sw, W_};
+              T product = math::multiply(y_cotangent(i, j, c), x(a + i * sh, b + j * sw, c));
+              sum = math::add(sum, product);
+            }
+            sum_blocks.count(sum, j_run.turns);
+          }
+        }
+        return {};
+      });
+      if (fault.number) return fault;
+      sum_blocks.finish(sum);
+      work.team.combine(math::Sum<T>(), sum);
+      if (shares_weight) {
+        work.team.lead([&] {
+          grad_weight(a, b, c) = math::add(grad_weight(a, b, c), sum);
+        });
+      } else {
+        work.team.lead([&] {
+          grad_weight(a, b, c) = sum;
+        });
+      }
+    }
+    return {};
+  }
+};
+
 }  // namespace opweave::nests
 
 namespace opweave::kernels {
@@ -128,5 +244,10 @@ using primitives_convolve_channels_Gradient_float16 = nests::primitives_convolve
 using primitives_convolve_channels_Gradient_bfloat16 = nests::primitives_convolve_channels_Gradient_Loops_<float>;
 using primitives_convolve_channels_Gradient_float32 = nests::primitives_convolve_channels_Gradient_Loops_<float>;
 using primitives_convolve_channels_Gradient_float64 = nests::primitives_convolve_channels_Gradient_Loops_<double>;
+
+using primitives_convolve_pixels_Gradient_float16 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
+using primitives_convolve_pixels_Gradient_bfloat16 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
+using primitives_convolve_pixels_Gradient_float32 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
+using primitives_convolve_pixels_Gradient_float64 = nests::primitives_convolve_pixels_Gradient_Loops_<double>;
 
 }  // namespace opweave::kernels

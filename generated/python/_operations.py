@@ -4562,7 +4562,13 @@ def _compose_nn_conv(_calls, input, weight, bias, stride, padding, dilation, gro
         and (
             ((1 <= rank) and (rank <= 2))
             and (
-                (_checked.items(_calls.shape(padded))[2] >= _checked.items(_calls.shape(weight))[2])
+                (
+                    _checked.min(
+                        _checked.each(
+                            _checked.subtract(
+                                _checked.items(_calls.shape(padded))[i],
+                                _checked.items(_calls.shape(weight))[i])
+                            for i in _checked.range(2, _checked.add(2, rank)))) >= 0)
                 and (
                     (dilation == _checked.repeated((1,), rank))
                     and (
@@ -4572,13 +4578,16 @@ def _compose_nn_conv(_calls, input, weight, bias, stride, padding, dilation, gro
                                 (_checked.min(stride) <= _checked.max(stride))
                                 and (_checked.max(stride) <= 2)))
                         and (
-                            _checked.add(
-                                _checked.quotient(
-                                    _checked.subtract(
-                                        _checked.items(_calls.shape(padded))[-1],
-                                        _checked.items(_calls.shape(weight))[-1]),
-                                    _checked.items(stride)[-1]),
-                                1) >= 16))))))
+                            _checked.max(
+                                (
+                                    groups,
+                                    _checked.add(
+                                        _checked.quotient(
+                                            _checked.subtract(
+                                                _checked.items(_calls.shape(padded))[-1],
+                                                _checked.items(_calls.shape(weight))[-1]),
+                                            _checked.items(stride)[-1]),
+                                        1))) >= 16))))))
     y = (
         _calls.beside(
             _calls.call(_ops["primitives.convolve"], padded, weight, stride, dilation, groups),
@@ -4586,14 +4595,13 @@ def _compose_nn_conv(_calls, input, weight, bias, stride, padding, dilation, gro
         if (not is_direct)
         else (
             _calls.call(
-                _ops["primitives.convolve_channels"], padded,
-                _checked.view(_calls.as_array(weight))[:, 0], _checked.items(stride)[0],
-                _checked.items(stride)[1])
+                _ops["primitives.depthwise"], padded, _checked.view(_calls.as_array(weight))[:, 0],
+                _checked.items(stride)[0], _checked.items(stride)[1])
             if (rank == 2)
             else _checked.view(
                 _calls.call(
-                    _ops["primitives.convolve_channels"], _checked.view(padded)[:, :, None], weight,
-                    1, _checked.items(stride)[0]))[:, :, 0]))
+                    _ops["primitives.depthwise"], _checked.view(padded)[:, :, None], weight, 1,
+                    _checked.items(stride)[0]))[:, :, 0]))
     return (
         y if (bias is None)
         else _calls.call(
@@ -4722,6 +4730,46 @@ def _rule2_of_primitives_convolve(_calls, x, weight, stride, dilation, groups, r
             _ops["primitives.convolve_filters"], x, grad, _checked.items(_calls.shape(weight))[2:],
             stride, dilation, groups),
         x, weight)
+
+
+def _compose_primitives_depthwise(_calls, x, weight, sh, sw):
+    _checked = _calls.checks_of("primitives.depthwise")
+    sh = _checked.integer("sh", sh)
+    sw = _checked.integer("sw", sw)
+    x, weight = _calls.typed(x, weight)
+    _items = _checked.at_least(_calls.shape(x), 3)
+    batch = _checked.items(_items)[:-3]
+    channels = _checked.items(_items)[-3]
+    height = _checked.items(_items)[-2]
+    width = _checked.items(_items)[-1]
+    if not (_checked.length(_calls.shape(weight)) == 3):
+        _checked.refuse("weight must have 3 axes, but its shape is ", _calls.shape(weight))
+    if not (_checked.min((sh, sw)) > 0):
+        _checked.refuse("strides must be positive, not ", sh, " and ", sw)
+    sides = (
+        _checked.add(
+            _checked.quotient(
+                _checked.subtract(height, _checked.items(_calls.shape(weight))[1]), sh),
+            1),
+        _checked.add(
+            _checked.quotient(
+                _checked.subtract(width, _checked.items(_calls.shape(weight))[2]), sw),
+            1))
+    return (
+        _calls.beside(
+            _calls.call(_ops["primitives.convolve_channels"], x, weight, sh, sw), x, weight)
+        if (_checked.items(sides)[1] >= _checked.min((channels, 48)))
+        else _calls.call(
+            _ops["reshape"],
+            _calls.call(
+                _ops["moveaxis"],
+                _calls.call(
+                    _ops["primitives.convolve_pixels"],
+                    _calls.beside(_calls.call(_ops["moveaxis"], x, (-3,), (-1,)), x, weight),
+                    _calls.beside(_calls.call(_ops["moveaxis"], weight, (0,), (-1,)), x, weight),
+                    sh, sw),
+                (-1,), (-3,)),
+            shape=(*batch, channels, *sides), copy=True))
 
 
 def _shape_of_primitives_convolve_transposed(_calls, y, weight, lengths, stride, dilation, groups):
@@ -6164,8 +6212,12 @@ _abi.define(
     _ops["primitives.convolve"],
     rules={"x": _rule1_of_primitives_convolve, "weight": _rule2_of_primitives_convolve},
     shape=_shape_of_primitives_convolve)
+_abi.define(_ops["primitives.depthwise"], composition=_compose_primitives_depthwise)
 _abi.define(
     _ops["primitives.convolve_channels"], kernels=[_ops["primitives.convolve_channels_Gradient"]],
+    cotangents=[0], outputs={"x": 0, "weight": 1}, ranks={"x": (3, True), "weight": (3, False)})
+_abi.define(
+    _ops["primitives.convolve_pixels"], kernels=[_ops["primitives.convolve_pixels_Gradient"]],
     cotangents=[0], outputs={"x": 0, "weight": 1}, ranks={"x": (3, True), "weight": (3, False)})
 _abi.define(
     _ops["primitives.convolve_transposed"],

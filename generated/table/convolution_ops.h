@@ -10,6 +10,8 @@
 namespace opweave {
 OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
 OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels)
+OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels_Gradient_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -58,6 +60,20 @@ constexpr Op kOp_primitives_convolve{
     .output_count = 1,
 };
 
+constexpr Parameter kParametersOf_primitives_depthwise[] = {
+    {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
+    {"sw", Type::int_, "1"}};
+constexpr Op kOp_primitives_depthwise{
+    .name = "primitives.depthwise",
+    .form = Form::composed,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_depthwise,
+    .parameter_count = 4,
+    .positional_only_count = 4,
+    .positional_count = 4,
+    .output_count = 1,
+};
+
 constexpr Parameter kParametersOf_primitives_convolve_channels[] = {
     {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
     {"sw", Type::int_, "1"}};
@@ -94,6 +110,46 @@ constexpr Op kOp_primitives_convolve_channels_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_primitives_convolve_channels_Gradient,
     .isa_count = std::size(kKernelsOf_primitives_convolve_channels_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_convolve_pixels[] = {
+    {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
+    {"sw", Type::int_, "1"}};
+constexpr const Kernel* kKernelsOf_primitives_convolve_pixels[] = OPWEAVE_KERNEL_TABLES(
+    primitives_convolve_pixels);
+constexpr Op kOp_primitives_convolve_pixels{
+    .name = "primitives.convolve_pixels",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_convolve_pixels,
+    .parameter_count = 4,
+    .positional_only_count = 4,
+    .positional_count = 4,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_convolve_pixels,
+    .isa_count = std::size(kKernelsOf_primitives_convolve_pixels),
+    .kernel_count = 4,
+    .cuda_source = "cuda/convolution.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_convolve_pixels_Gradient[] = {
+    {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
+    {"sw", Type::int_, "1"}, {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_convolve_pixels_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_convolve_pixels_Gradient_);
+constexpr Op kOp_primitives_convolve_pixels_Gradient{
+    .name = "primitives.convolve_pixels_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_convolve_pixels_Gradient,
+    .parameter_count = 5,
+    .positional_only_count = 0,
+    .positional_count = 5,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_convolve_pixels_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_convolve_pixels_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution_gradients.cu",
 };

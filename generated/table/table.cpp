@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 452> kOps = {
+  static constexpr std::array<Op, 455> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -444,8 +444,11 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_nn_conv,
       records::kOp_nn_conv_transpose,
       records::kOp_primitives_convolve,
+      records::kOp_primitives_depthwise,
       records::kOp_primitives_convolve_channels,
       records::kOp_primitives_convolve_channels_Gradient,
+      records::kOp_primitives_convolve_pixels,
+      records::kOp_primitives_convolve_pixels_Gradient,
       records::kOp_primitives_convolve_transposed,
       records::kOp_primitives_convolve_filters,
       records::kOp_nn_max_pool,

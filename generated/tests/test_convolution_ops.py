@@ -93,6 +93,33 @@ def test_primitives_convolve_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.depthwise"].dtypes)
+def test_primitives_depthwise_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.depthwise"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_depthwise_refuses(dtype):
+    checks.refuses(OPS["primitives.depthwise"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_depthwise_gradient(target):
+    checks.gradient_is_right(OPS["primitives.depthwise"], target)
+
+
+def test_primitives_depthwise_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.depthwise"], "cpu")
+
+
+def test_primitives_depthwise_is_documented():
+    checks.has_signature(OPS["primitives.depthwise"], "(x, weight, sh=1, sw=1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.depthwise"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.convolve_channels"].dtypes)
 def test_primitives_convolve_channels_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.convolve_channels"], dtype, target)
@@ -118,6 +145,34 @@ def test_primitives_convolve_channels_is_documented():
     checks.has_signature(
         OPS["primitives.convolve_channels"], "(x, weight, sh=1, sw=1, /, *, out=None)")
     checks.examples_run(OPS["primitives.convolve_channels"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.convolve_pixels"].dtypes)
+def test_primitives_convolve_pixels_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.convolve_pixels"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
+    "complex128"])
+def test_primitives_convolve_pixels_refuses(dtype):
+    checks.refuses(OPS["primitives.convolve_pixels"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_primitives_convolve_pixels_gradient(target):
+    checks.gradient_is_right(OPS["primitives.convolve_pixels"], target)
+
+
+def test_primitives_convolve_pixels_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.convolve_pixels"], "cpu")
+
+
+def test_primitives_convolve_pixels_is_documented():
+    checks.has_signature(
+        OPS["primitives.convolve_pixels"], "(x, weight, sh=1, sw=1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.convolve_pixels"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)

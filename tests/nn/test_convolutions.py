@@ -87,13 +87,20 @@ def test_threads_share_a_convolution_by_examples_or_by_rows(threads, examples, c
 
 
 @pytest.mark.parametrize("stride", [1, 2, 3])
+@pytest.mark.parametrize("channels", [5, 37])
 @pytest.mark.parametrize(
     ("name", "lengths", "kernel"),
-    [("conv1d", (700,), (4,)), ("conv2d", (19, 45), (3, 3)), ("conv2d", (5, 300), (7, 2))],
+    [
+        ("conv1d", (700,), (4,)),
+        ("conv1d", (2,), (4,)),
+        ("conv2d", (19, 45), (3, 3)),
+        ("conv2d", (5, 300), (7, 2)),
+        ("conv2d", (7, 6), (5, 5)),
+    ],
 )
-def test_a_depthwise_convolution(name, lengths, kernel, stride):
-    arguments = normal(3, 5, *lengths), normal(5, 1, *kernel), normal(5)
+def test_a_depthwise_convolution(name, lengths, kernel, channels, stride):
+    arguments = normal(3, channels, *lengths), normal(channels, 1, *kernel), normal(channels)
     strides = (1, stride) if kernel == (7, 2) else stride
-    settings = {"groups": 5, "padding": 1, "stride": strides}
+    settings = {"groups": channels, "padding": 1, "stride": strides}
     found = with_gradients(getattr(ow.nn, name), arguments, settings)
     assert_close(found, with_gradients(getattr(F, name), arguments, settings))

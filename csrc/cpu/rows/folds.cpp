@@ -308,6 +308,17 @@ struct FirstExtremes {
     }
   }
 
+  static OPWEAVE_INLINE Total found_in_few(const T* run, int64_t count, int64_t position) {
+    T best = Order::identity();
+    int64_t found = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const bool wins = Order::beats(run[i], best);
+      found = wins ? i : found;
+      best = wins ? run[i] : best;
+    }
+    return {best, position + found};
+  }
+
   static OPWEAVE_INLINE Total located(Total chunk, const T* run, int64_t count, int64_t position) {
     const T best = chunk.value;
     run += chunk.position - position;
@@ -385,6 +396,13 @@ struct Loops {
     }
     const Totals<Total> totals{memory, tile.count};
     const auto run = [&](int64_t row) { return reinterpret_cast<const T*>(line_of(tile, row)); };
+    if constexpr (has_position && !is_same<T, bool>) {
+      if (tile.length < kWidth<T>) {
+        for (int64_t row = 0; row < tile.count; ++row)
+          totals.set(row, Kind::found_in_few(run(row), tile.length, position));
+        return;
+      }
+    }
     // A search of a short row runs a row behind, so that it does not wait for its extreme.
     const int64_t lag = tile.length * sizeof(T) <= kSearchedBytes;
     for (int64_t row = 0; row < tile.count + lag; ++row) {

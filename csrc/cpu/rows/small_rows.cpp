@@ -16,33 +16,30 @@ constexpr int64_t kRoomBytes = 256 << 10;
 
 // The elements of every per-element variable are `lines` lines of `length`, with no gaps.
 struct Matrix {
+  Matrix(const Shape& shape, AxisSet axes) {
+    const uint64_t bits = axes.to_ullong();
+    if (bits == 0 || !std::has_single_bit((bits >> std::countr_zero(bits)) + 1)) return;
+    const bool along = static_cast<int>(std::bit_width(bits)) == shape.size();
+    if (!along && !axes[0]) return;
+
+    orientation = along ? Orientation::along : Orientation::across;
+    outer_axes = along ? std::countr_zero(bits) : std::bit_width(bits);
+    for (int axis = 0; axis < outer_axes; ++axis) lines *= shape[axis];
+    for (int axis = outer_axes; axis < shape.size(); ++axis) length *= shape[axis];
+    if (lines * length > kMostElements || lines == 0 || length < 2) return;
+    is_usable = along ? length >= std::min(kShortRun, lines) : lines < 2 * kShortRun;
+  }
+
+  bool is_usable = false;  // The reduced axes come first or last, and the lines suit the folds.
   int64_t lines = 1;
   int64_t length = 1;
-  Orientation orientation;
+  Orientation orientation{};
   int outer_axes = 0;  // Those that count the lines.
 };
 
-// None unless the reduced axes come first or last, and the lines suit the folds.
-std::optional<Matrix> matrix_of(const Shape& shape, AxisSet axes) {
-  const uint64_t bits = axes.to_ullong();
-  if (bits == 0 || !std::has_single_bit((bits >> std::countr_zero(bits)) + 1)) return {};
-  const bool along = static_cast<int>(std::bit_width(bits)) == shape.size();
-  if (!along && !axes[0]) return {};
-
-  Matrix matrix{.orientation = along ? Orientation::along : Orientation::across};
-  matrix.outer_axes = along ? std::countr_zero(bits) : std::bit_width(bits);
-  for (int axis = 0; axis < shape.size(); ++axis)
-    (axis < matrix.outer_axes ? matrix.lines : matrix.length) *= shape[axis];
-  if (matrix.lines * matrix.length > kMostElements || matrix.lines == 0 || matrix.length < 2)
-    return {};
-  const bool is_usual =
-      along ? matrix.length >= std::min(kShortRun, matrix.lines) : matrix.lines < 2 * kShortRun;
-  return is_usual ? std::optional(matrix) : std::nullopt;
-}
-
 class SmallRun {
  public:
-  SmallRun(const Job& job, Matrix matrix)
+  SmallRun(const Job& job, const Matrix& matrix)
       : job_(job),
         program_(*job.kernel.rows),
         matrix_(matrix),
@@ -220,7 +217,7 @@ class SmallRun {
 
   const Job& job_;
   const RowProgram& program_;
-  const Matrix matrix_;
+  const Matrix& matrix_;
   const int64_t size_;
   const int64_t rows_;
   bool is_over_elements_ = false;
@@ -232,9 +229,9 @@ class SmallRun {
 }  // namespace
 
 bool run_small_rows(const Job& job, AxisSet axes) {
-  const std::optional<Matrix> matrix = matrix_of(job.shape, axes);
-  if (!matrix) return false;
-  SmallRun small(job, *matrix);
+  const Matrix matrix(job.shape, axes);
+  if (!matrix.is_usable) return false;
+  SmallRun small(job, matrix);
   if (!small.is_possible()) return false;
   small.run();
   return true;

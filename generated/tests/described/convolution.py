@@ -27,16 +27,17 @@ widths = [padding[2 * i + side] for i in range(rank)[::-1] for side in (0, 1)]
 padded = nn.pad(input, widths) if sum(widths) > 0 else input
 fits = padded.ndim == weight.ndim and len(stride) == rank and min(weight.shape) > 0
 is_depthwise = fits and weight.shape[:2] == (groups, 1) and padded.shape[1] == groups > 1
-# Its windows would be copied to be read only once. That still wins if a row has under 16.
+# Its windows would be copied to be read only once. That still wins if no vector would fill.
 is_direct = (
-    is_depthwise and 1 <= rank <= 2 and padded.shape[2] >= weight.shape[2]
+    is_depthwise and 1 <= rank <= 2
+    and min([padded.shape[i] - weight.shape[i] for i in range(2, 2 + rank)]) >= 0
     and dilation == (1,) * rank and 1 <= min(stride) <= max(stride) <= 2
-    and (padded.shape[-1] - weight.shape[-1]) // stride[-1] + 1 >= 16
+    and max(groups, (padded.shape[-1] - weight.shape[-1]) // stride[-1] + 1) >= 16
 )
 y = (
     primitives.convolve(padded, weight, stride, dilation, groups) if not is_direct
-    else primitives.convolve_channels(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
-    else primitives.convolve_channels(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
+    else primitives.depthwise(padded, weight[:, 0], stride[0], stride[1]) if rank == 2
+    else primitives.depthwise(padded[:, :, None], weight, 1, stride[0])[:, :, 0]
 )
 y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
 """,
@@ -144,6 +145,48 @@ y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
         }),
     ),
     Op(
+        opweave.primitives.depthwise,
+        reference=lambda x, weight, sh, sw: (
+            np.einsum('...cijab,cab->...cij', np.lib.stride_tricks.sliding_window_view(x, weight.shape[1:], (-2, -1))[..., ::sh, ::sw, :, :], weight)
+        ),
+        scale=lambda x, weight, sh, sw: 4 * np.abs(x).max() * np.abs(weight).max(),
+        parameters={"x": "operand", "weight": "operand", "sh": "int", "sw": "int"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        compose="""
+*batch, channels, height, width = x.shape
+assert weight.ndim == 3, f"weight must have 3 axes, but its shape is {weight.shape}"
+assert min(sh, sw) > 0, f"strides must be positive, not {sh} and {sw}"
+sides = ((height - weight.shape[1]) // sh + 1, (width - weight.shape[2]) // sw + 1)
+# Vectors go along the rows, unless those are short enough to repay two transposes.
+primitives.convolve_channels(x, weight, sh, sw) if sides[1] >= min(channels, 48) else reshape(
+    moveaxis(primitives.convolve_pixels(
+        moveaxis(x, -3, -1), moveaxis(weight, 0, -1), sh, sw
+    ), -1, -3),
+    (*batch, channels, *sides), copy=True,
+)
+""",
+        namespace="primitives",
+        min_dimensions=3,
+        samples=[
+            lambda x, weight: (
+                {"x": np.resize(x, (1, 2, 4)), "weight": np.resize(weight, (1, 2, 2)), "sh": 1, "sw": 2}
+            ),
+            lambda x, weight: (
+                {"x": np.resize(x, (3, 1, 3)), "weight": np.resize(weight, (3, 1, 2)), "sh": 2, "sw": 1}
+            ),
+        ],
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
+            "float32": Bound(relative=4e-06, reason="for some thousand terms"),
+            "float64": Bound(relative=1e-14, reason="for some thousand terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
+        }),
+    ),
+    Op(
         opweave.primitives.convolve_channels,
         reference=None,
         scale=lambda x, weight, sh, sw: (
@@ -164,6 +207,39 @@ y[c, i, j] = sum(
         indexed_signature=(
             "(x: [..., C, H, W], weight: [C, A, B], sh: int = 1, sw: int = 1, /) -> y[..., C, (H "
             "- A) // sh + 1, (W - B) // sw + 1]"
+        ),
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, relative=4e-05, reason="for some hundred terms"),
+            "float32": Bound(relative=4e-05, reason="for some hundred terms"),
+            "float64": Bound(relative=1e-13, reason="for some hundred terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.00016),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.00016),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-13),
+        }),
+    ),
+    Op(
+        opweave.primitives.convolve_pixels,
+        reference=None,
+        scale=lambda x, weight, sh, sw: (
+            4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)
+        ),
+        parameters={"x": "operand", "weight": "operand", "sh": "int", "sw": "int"},
+        dtypes=["float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({
+            "floats": """
+y[i, j, c] = sum(
+    x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
+)
+""",
+        }),
+        outputs=["y"],
+        namespace="primitives",
+        form="indexed",
+        indexed_signature=(
+            "(x: [..., H, W, C], weight: [A, B, C], sh: int = 1, sw: int = 1, /) -> y[..., (H - "
+            "A) // sh + 1, (W - B) // sw + 1, C]"
         ),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, relative=4e-05, reason="for some hundred terms"),
