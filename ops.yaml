@@ -7891,7 +7891,7 @@ ops:
       padded = nn.pad(input, widths) if sum(widths) > 0 else input
       fits = padded.ndim == weight.ndim and len(stride) == rank and min(weight.shape) > 0
       is_depthwise = fits and weight.shape[:2] == (groups, 1) and padded.shape[1] == groups > 1
-      # Its windows would be copied to be read only once. That still wins if no vector would fill.
+      # A product would copy each window to read it once. A formula needs 16 lanes to beat that.
       is_direct = (
           is_depthwise and 1 <= rank <= 2
           and min([padded.shape[i] - weight.shape[i] for i in range(2, 2 + rank)]) >= 0
@@ -8047,16 +8047,20 @@ ops:
     signature: "(x, weight, sh: int = 1, sw: int = 1, /)"
     dtypes: [floats]
     compose: |
-      *batch, channels, height, width = x.shape
-      assert weight.ndim == 3, f"weight must have 3 axes, but its shape is {weight.shape}"
+      assert x.ndim >= 3 and weight.ndim == 3 and x.shape[-3] == weight.shape[0], (
+          f"shapes {x.shape} and {weight.shape} must be images, and a filter for each channel"
+      )
       assert min(sh, sw) > 0, f"strides must be positive, not {sh} and {sw}"
-      sides = ((height - weight.shape[1]) // sh + 1, (width - weight.shape[2]) // sw + 1)
-      # Vectors go along the rows, unless those are short enough to repay two transposes.
-      primitives.convolve_channels(x, weight, sh, sw) if sides[1] >= min(channels, 48) else reshape(
-          moveaxis(primitives.convolve_pixels(
+      room = (x.shape[-2] - weight.shape[1], x.shape[-1] - weight.shape[2])
+      assert min(room) >= 0, f"filters of shape {weight.shape} are larger than {x.shape}"
+      shape = (*x.shape[:-2], room[0] // sh + 1, room[1] // sw + 1)
+      # Along a row of under three vectors, too much of the time goes to its ends.
+      has_long_rows = shape[-1] >= min(weight.shape[0], 48)
+      primitives.depthwise_rows(x, weight, sh, sw) if has_long_rows else reshape(
+          moveaxis(primitives.depthwise_pixels(
               moveaxis(x, -3, -1), moveaxis(weight, 0, -1), sh, sw
           ), -1, -3),
-          (*batch, channels, *sides), copy=True,
+          shape, copy=True,
       )
     reference: >
       np.einsum(
@@ -8081,7 +8085,7 @@ ops:
       >>> primitives.depthwise(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
       Tensor([[[1., 2.]]], dtype=float64)
 
-  primitives.convolve_channels:
+  primitives.depthwise_rows:
     group: convolution
     signature: >
       (x: [..., C, H, W], weight: [C, A, B], sh: int = 1, sw: int = 1, /)
@@ -8100,10 +8104,10 @@ ops:
     doc: |
       Compute `primitives.depthwise` a row at a time.
 
-      >>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
+      >>> primitives.depthwise_rows(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
       Tensor([[[1., 2.]]], dtype=float64)
 
-  primitives.convolve_pixels:
+  primitives.depthwise_pixels:
     group: convolution
     signature: >
       (x: [..., H, W, C], weight: [A, B, C], sh: int = 1, sw: int = 1, /)
@@ -8122,9 +8126,8 @@ ops:
     doc: |
       Compute `primitives.depthwise` a pixel at a time, with the channels last.
 
-      >>> primitives.convolve_pixels(asarray([[[1.0], [2.0], [4.0]]]), asarray([[[-1.0], [1.0]]]))
-      Tensor([[[1.],
-               [2.]]], dtype=float64)
+      >>> primitives.depthwise_pixels(asarray([[[1.0, 2.0], [4.0, 8.0]]]), ones((1, 2, 2)))
+      Tensor([[[ 5., 10.]]], dtype=float64)
 
   primitives.convolve_transposed:
     group: convolution

@@ -26,6 +26,13 @@ COMPLEX = ["complex64", "complex128"]
 NUMERIC = INTEGERS + FLOATS + COMPLEX
 DTYPES = ["bool", *NUMERIC]
 
+# For the code of another process. Unlike getrusage's figure, this one is not its parent's.
+PEAK = r"""
+    import re
+    def peak_megabytes():
+        return int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) >> 10
+"""
+
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")
 
 needs_cuda = pytest.mark.skipif("cuda" not in TARGETS, reason="no CUDA device or stand-in")

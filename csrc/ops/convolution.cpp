@@ -63,23 +63,22 @@ Tensor zeros_by_channel(Shape shape, int axis, DType dtype) {
   return opweave::moveaxis(zeros(shape, dtype), {-1}, {axis});
 }
 
-// The first or the last so many axes of a tensor.
-struct Summed {
+// The axes of a tensor that a sum goes over: its first so many, or else its last.
+struct SummedAxes {
   int first = 0, last = 0;
 };
 
-// For each group, adds to `totals[c, ...]` the sum of `factors[c] * terms` over those axes of
-// `terms`.
-void add_products(const Tensor& totals, const Tensor& factors, const Tensor& terms, Summed summed,
-                  int64_t groups) {
+// Adds to each channel `totals[c]` the sum of `factors[c] * terms` over those axes of `terms`, as
+// `numpy.tensordot` would give it. All three have channels first, and each group takes its own.
+void add_products(const Tensor& totals, const Tensor& factors, const Tensor& terms,
+                  SummedAxes summed, int64_t groups) {
+  const int kept_axes = terms.ndim() - summed.first - summed.last;
+  const int64_t channels = totals.shape()[0] / groups;
   for (int64_t group = 0; group < groups; ++group) {
-    const Tensor own_factors = group_of(factors, group, groups);
-    const Tensor own_terms = group_of(terms, group, groups);
-    const int64_t channels = own_factors.shape()[0];
-    cpu::add_product(
-        rotated(group_of(totals, group, groups), 1),
-        {rotated(own_terms, summed.first), terms.ndim() - summed.first - summed.last},
-        matrix_transpose(reshaped(own_factors, {channels, own_factors.size() / channels})));
+    const Tensor result = rotated(group_of(totals, group, groups), 1);
+    const Tensor left = rotated(group_of(terms, group, groups), summed.first);
+    const Tensor right = opweave::reshape(group_of(factors, group, groups), {channels, -1});
+    cpu::add_product(result, {left, kept_axes}, matrix_transpose(right));
   }
 }
 
@@ -169,7 +168,11 @@ Tensor convolve_filters(const Tensor& x, const Tensor& y, const Shape& /*kernel*
   const Slabs slabs({shape, y.shape(), stride, dilation, groups}, Sought::filters, x.device());
   std::vector<std::optional<Tensor>> totals(slabs.parts());
   const auto add = [](std::optional<Tensor>& total, const Tensor& terms) {
-    total ? void(*total += terms) : void(total = terms);
+    if (total) {
+      *total += terms;
+    } else {
+      total = terms;
+    }
   };
   slabs.for_each(precision.widened(x), y, [&](const Slab& slab, int part) {
     if (slabs.are_in_place()) {

@@ -1,8 +1,10 @@
 #include "ops/window_slabs.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/slices.h"
+#include "cpu/matmul/unfolded.h"
 #include "cpu/threads.h"
 #include "ops/called.h"
 #include "ops/checked.h"
@@ -12,12 +14,26 @@ namespace {
 
 // The most elements that a slab copies, unless one window has more.
 constexpr int64_t kSlabSize = 1 << 21;
-// A thread with slabs of its own keeps them in its cache, if they still have enough windows to
-// repay packing the filters. Larger filters are better cut up by the product.
-constexpr int64_t kCachedSlabSize = 1 << 17, kFewestWindows = 224, kLargestOwnFilters = 1 << 20;
-
+// So many windows repay packing or transposing the filters for them.
+constexpr int64_t kFewestWindows = 224;
+// A thread with slabs of its own keeps its copies in its cache.
+constexpr int64_t kCachedSlabSize = 1 << 17;
+// Larger filters are better cut up by the product, than packed by every thread.
+constexpr int64_t kLargestOwnFilters = 1 << 20;
 // In place, a vector's lanes are channels of one group.
-constexpr int64_t kFewestChannels = 16, kMostWindowsInPlace = 4096;
+constexpr int64_t kFewestChannels = 16;
+constexpr int64_t kMostWindowsInPlace = 4096;
+
+// The axis of a slab's results that so many threads can divide evenly: examples, or else rows.
+std::optional<int> axis_to_share(const Shape& result, Sought sought, int threads) {
+  const auto is_even = [&](int64_t length) {
+    return length % threads == 0 || length >= cpu::kEvenShare * threads;
+  };
+  if (is_even(result[0])) return 1;
+  // The windows of neighbouring rows overlap, so two threads cannot write to them.
+  if (sought != Sought::image && is_even(result[2])) return 2;
+  return {};
+}
 
 // Along an axis of the results.
 Slab part_of(const Slab& slab, int axis, int64_t start, int64_t count) {
@@ -42,29 +58,33 @@ void divide(const Slab& slab, int axis, int64_t most, const Function& function) 
 
 Slabs::Slabs(Convolution convolution, Sought sought, Device device)
     : convolution_(std::move(convolution)), slab_size_(kSlabSize) {
-  const Shape &weight = convolution_.weight, &result = convolution_.result;
-  const int64_t filters = checked::prod(weight), groups = convolution_.groups;
-  if (device.is_cuda() || filters == 0) return;
-  const int64_t window = filters / weight[0] * groups, windows = checked::prod(result) / weight[0];
+  const auto& [weight, result, stride, dilation, groups] = convolution_;
+  const int64_t weight_size = checked::prod(weight), filter_count = weight[0];
+  if (device.is_cuda() || weight_size == 0) return;
+  const int64_t window_size = weight_size / filter_count * groups;
+  const int64_t window_count = checked::prod(result) / filter_count;
 
-  const int64_t channels = sought == Sought::image ? weight[1] : weight[0] / groups;
-  const bool transposes_filters = sought != Sought::results;
-  are_in_place_ = channels >= kFewestChannels && (!transposes_filters || windows >= kFewestWindows);
+  // In place, a gradient also has to transpose the filters.
+  const int64_t channels = sought == Sought::image ? weight[1] : filter_count / groups;
+  are_in_place_ =
+      channels >= kFewestChannels && (sought == Sought::results || window_count >= kFewestWindows);
 
-  const int threads = cpu::threads_for(windows * (8.0 * window + filters / 4.0));
-  // Windows of different examples never overlap, so only those may be written at once.
-  for (int axis = sought == Sought::image ? 1 : 2; axis >= 1; --axis) {
-    const int64_t length = result[axis == 1 ? 0 : 2];
-    const bool is_even = length % threads == 0 || length >= cpu::kEvenShare * threads;
-    if (is_even && 2 * windows >= kFewestWindows * threads && filters <= kLargestOwnFilters) {
-      parts_ = threads;
-      shared_axis_ = axis;
-      slab_size_ = std::clamp(kFewestWindows * window, kCachedSlabSize, kSlabSize);
-    }
+  const double bytes_per_window =
+      2.0 * sizeof(float) * window_size + weight_size / cpu::kTermsPerByte;
+  const int threads = cpu::threads_for(window_count * bytes_per_window);
+  const bool is_worth_sharing =
+      weight_size <= kLargestOwnFilters && 2 * window_count >= kFewestWindows * threads;
+  const auto axis = is_worth_sharing ? axis_to_share(result, sought, threads) : std::nullopt;
+  if (axis) {
+    parts_ = threads;
+    shared_axis_ = *axis;
   }
-  if (are_in_place_) {
-    const int64_t most = std::clamp<int64_t>(kSlabSize / weight[0], 1, kMostWindowsInPlace);
-    slab_size_ = most * std::max(window, weight[0]);
+
+  if (are_in_place_) {  // Only its results are copied.
+    const int64_t count = std::clamp<int64_t>(kSlabSize / filter_count, 1, kMostWindowsInPlace);
+    slab_size_ = count * std::max(window_size, filter_count);
+  } else if (axis) {
+    slab_size_ = std::clamp(kFewestWindows * window_size, kCachedSlabSize, kSlabSize);
   }
 }
 

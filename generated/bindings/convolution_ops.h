@@ -12,8 +12,8 @@ extern const char nn_conv[];
 extern const char nn_conv_transpose[];
 extern const char primitives_convolve[];
 extern const char primitives_depthwise[];
-extern const char primitives_convolve_channels[];
-extern const char primitives_convolve_pixels[];
+extern const char primitives_depthwise_rows[];
+extern const char primitives_depthwise_pixels[];
 extern const char primitives_convolve_transposed[];
 extern const char primitives_convolve_filters[];
 }  // namespace python::docstrings
@@ -104,13 +104,13 @@ struct primitives_depthwise {
   }
 };
 
-struct primitives_convolve_channels {
-  static constexpr const char* kName = "primitives.convolve_channels";
+struct primitives_depthwise_rows {
+  static constexpr const char* kName = "primitives.depthwise_rows";
   static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
   static constexpr int kPositionalOnly = 4;
   static constexpr int kPositional = 4;
   static constexpr bool kTakesArrayFirst = true;
-  static constexpr const char* kDoc = python::docstrings::primitives_convolve_channels;
+  static constexpr const char* kDoc = python::docstrings::primitives_depthwise_rows;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -118,17 +118,17 @@ struct primitives_convolve_channels {
     const python::Argument<int64_t> sh(arguments, 2, 1);
     const python::Argument<int64_t> sw(arguments, 3, 1);
     const python::Out out(arguments, 4);
-    return out.or_wrap(opweave::primitives_convolve_channels(*x, *weight, *sh, *sw, *out));
+    return out.or_wrap(opweave::primitives_depthwise_rows(*x, *weight, *sh, *sw, *out));
   }
 };
 
-struct primitives_convolve_pixels {
-  static constexpr const char* kName = "primitives.convolve_pixels";
+struct primitives_depthwise_pixels {
+  static constexpr const char* kName = "primitives.depthwise_pixels";
   static constexpr const char* kParameters[] = {"x", "weight", "sh", "sw", "out"};
   static constexpr int kPositionalOnly = 4;
   static constexpr int kPositional = 4;
   static constexpr bool kTakesArrayFirst = true;
-  static constexpr const char* kDoc = python::docstrings::primitives_convolve_pixels;
+  static constexpr const char* kDoc = python::docstrings::primitives_depthwise_pixels;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -136,7 +136,7 @@ struct primitives_convolve_pixels {
     const python::Argument<int64_t> sh(arguments, 2, 1);
     const python::Argument<int64_t> sw(arguments, 3, 1);
     const python::Out out(arguments, 4);
-    return out.or_wrap(opweave::primitives_convolve_pixels(*x, *weight, *sh, *sw, *out));
+    return out.or_wrap(opweave::primitives_depthwise_pixels(*x, *weight, *sh, *sw, *out));
   }
 };
 
@@ -188,8 +188,8 @@ void bind_convolution_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_conv_transpose>(module);
   python::define_op<bindings::primitives_convolve>(module);
   python::define_op<bindings::primitives_depthwise>(module);
-  python::define_op<bindings::primitives_convolve_channels>(module);
-  python::define_op<bindings::primitives_convolve_pixels>(module);
+  python::define_op<bindings::primitives_depthwise_rows>(module);
+  python::define_op<bindings::primitives_depthwise_pixels>(module);
   python::define_op<bindings::primitives_convolve_transposed>(module);
   python::define_op<bindings::primitives_convolve_filters>(module);
 }

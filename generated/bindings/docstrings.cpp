@@ -3155,23 +3155,21 @@ extern const char primitives_depthwise[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
-extern const char primitives_convolve_channels[] =
-    "convolve_channels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
+extern const char primitives_depthwise_rows[] =
+    "depthwise_rows(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
     "Compute `primitives.depthwise` a row at a time.\n"
     "\n"
-    ">>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))\n"
+    ">>> primitives.depthwise_rows(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))\n"
     "Tensor([[[1., 2.]]], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
-extern const char primitives_convolve_pixels[] =
-    "convolve_pixels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
+extern const char primitives_depthwise_pixels[] =
+    "depthwise_pixels(x, weight, sh=1, sw=1, /, *, out=None)\n--\n\n"
     "Compute `primitives.depthwise` a pixel at a time, with the channels last.\n"
     "\n"
-    ">>> primitives.convolve_pixels(asarray([[[1.0], [2.0], [4.0]]]), asarray([[[-1.0], "
-    "[1.0]]]))\n"
-    "Tensor([[[1.],\n"
-    "         [2.]]], dtype=float64)\n"
+    ">>> primitives.depthwise_pixels(asarray([[[1.0, 2.0], [4.0, 8.0]]]), ones((1, 2, 2)))\n"
+    "Tensor([[[ 5., 10.]]], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 

@@ -8,8 +8,8 @@
 
 namespace opweave {
 
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_rows)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_pixels)
 
 namespace definitions {
 
@@ -33,18 +33,18 @@ const OpDefinition primitives_depthwise{
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
 };
 
-const OpDefinition primitives_convolve_channels{
-    .name = "primitives.convolve_channels",
+const OpDefinition primitives_depthwise_rows{
+    .name = "primitives.depthwise_rows",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .kernels = OPWEAVE_KERNEL_TABLES(primitives_convolve_channels),
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_depthwise_rows),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution.cu",
 };
 
-const OpDefinition primitives_convolve_pixels{
-    .name = "primitives.convolve_pixels",
+const OpDefinition primitives_depthwise_pixels{
+    .name = "primitives.depthwise_pixels",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .kernels = OPWEAVE_KERNEL_TABLES(primitives_convolve_pixels),
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_depthwise_pixels),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution.cu",
 };
@@ -283,48 +283,57 @@ Tensor primitives_depthwise(
   const DType promoted = result_type({x, weight});
   const Operand typed_x = x.tensor() ? x : x.to_tensor(promoted).item();
   const Operand typed_weight = weight.tensor() ? weight : weight.to_tensor(promoted).item();
-  const auto items = checked::at_least(typed_x.shape(), 3);
-  const auto batch = checked::part(items, checked::Slice{.stop = -3});
-  const auto channels = checked::item(items, -3);
-  const auto height = checked::item(items, -2);
-  const auto width = checked::item(items, -1);
-  if (!(checked::length(typed_weight.shape()) == 3)) {
-    checked::refuse("weight must have 3 axes, but its shape is ", typed_weight.shape());
+  if (
+      !(
+          (checked::length(typed_x.shape()) >= 3)
+          && (
+              (checked::length(typed_weight.shape()) == 3)
+              && (checked::item(typed_x.shape(), -3) == checked::item(typed_weight.shape(), 0))))) {
+    checked::refuse(
+        "shapes ", typed_x.shape(), " and ", typed_weight.shape(),
+        " must be images, and a filter for each channel");
   }
   if (!(checked::min(Shape{sh, sw}) > 0)) {
     checked::refuse("strides must be positive, not ", sh, " and ", sw);
   }
-  const auto sides = Shape{
-      checked::add(
-          checked::quotient(checked::subtract(height, checked::item(typed_weight.shape(), 1)), sh),
-          1),
-      checked::add(
-          checked::quotient(checked::subtract(width, checked::item(typed_weight.shape(), 2)), sw),
-          1)};
+  const auto room = Shape{
+      checked::subtract(checked::item(typed_x.shape(), -2), checked::item(typed_weight.shape(), 1)),
+      checked::subtract(
+          checked::item(typed_x.shape(), -1), checked::item(typed_weight.shape(), 2))};
+  if (!(checked::min(room) >= 0)) {
+    checked::refuse(
+        "filters of shape ", typed_weight.shape(), " are larger than ", typed_x.shape());
+  }
+  const auto shape = checked::joined<Shape>(
+      checked::part(typed_x.shape(), checked::Slice{.stop = -2}),
+      checked::add(checked::quotient(checked::item(room, 0), sh), 1),
+      checked::add(checked::quotient(checked::item(room, 1), sw), 1));
+  const auto has_long_rows = (
+      checked::item(shape, -1) >= checked::min(Shape{checked::item(typed_weight.shape(), 0), 48}));
   return deliver(
-      (checked::item(sides, 1) >= checked::min(Shape{channels, 48}))
-      ? beside(opweave::primitives_convolve_channels(typed_x, typed_weight, sh, sw), {x, weight})
+      has_long_rows
+      ? beside(opweave::primitives_depthwise_rows(typed_x, typed_weight, sh, sw), {x, weight})
       : opweave::reshape(
           opweave::moveaxis(
-              opweave::primitives_convolve_pixels(
+              opweave::primitives_depthwise_pixels(
                   beside(opweave::moveaxis(typed_x, Shape{-3}, Shape{-1}), {x, weight}),
                   beside(opweave::moveaxis(typed_weight, Shape{0}, Shape{-1}), {x, weight}), sh,
                   sw),
               Shape{-1}, Shape{-3}),
-          checked::joined<Shape>(batch, channels, sides), true),
+          shape, true),
       out);
 }
 
-Tensor primitives_convolve_channels(
+Tensor primitives_depthwise_rows(
     const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
-  return run_formula(definitions::primitives_convolve_channels, {
+  return run_formula(definitions::primitives_depthwise_rows, {
       .sources = {x, weight}, .attributes = {{sh, DType::int64}, {sw, DType::int64}},
       .outs = &out});
 }
 
-Tensor primitives_convolve_pixels(
+Tensor primitives_depthwise_pixels(
     const Operand& x, const Operand& weight, int64_t sh, int64_t sw, const Tensor* out) {
-  return run_formula(definitions::primitives_convolve_pixels, {
+  return run_formula(definitions::primitives_depthwise_pixels, {
       .sources = {x, weight}, .attributes = {{sh, DType::int64}, {sw, DType::int64}},
       .outs = &out});
 }

@@ -1109,12 +1109,12 @@ Tensor primitives_depthwise(
     const Tensor* out = nullptr);
 
 // Compute `primitives.depthwise` a row at a time.
-Tensor primitives_convolve_channels(
+Tensor primitives_depthwise_rows(
     const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
     const Tensor* out = nullptr);
 
 // Compute `primitives.depthwise` a pixel at a time, with the channels last.
-Tensor primitives_convolve_pixels(
+Tensor primitives_depthwise_pixels(
     const Operand& x, const Operand& weight, int64_t sh = 1, int64_t sw = 1,
     const Tensor* out = nullptr);
 

@@ -11,7 +11,7 @@ namespace {
 //     x[c, i * sh + a, j * sw + b] * weight[c, a, b] for a in range(A) for b in range(B)
 // )
 template <class T>
-struct primitives_convolve_channels_Loops_ {
+struct primitives_depthwise_rows_Loops_ {
   static constexpr int kStrip = 256;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -208,7 +208,7 @@ struct primitives_convolve_channels_Loops_ {
 //     x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
 // )
 template <class T>
-struct primitives_convolve_pixels_Loops_ {
+struct primitives_depthwise_pixels_Loops_ {
   static constexpr int kStrip = 256;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -345,26 +345,26 @@ struct primitives_convolve_pixels_Loops_ {
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
-extern constinit const Kernel primitives_convolve_channels[] = {
-    cpu::nest_kernel<nests::primitives_convolve_channels_Loops_<float>, DType::float16>(
-        "primitives_convolve_channels_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Loops_<float>, DType::bfloat16>(
-        "primitives_convolve_channels_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Loops_<float>, DType::float32>(
-        "primitives_convolve_channels_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Loops_<double>, DType::float64>(
-        "primitives_convolve_channels_float64", DType::float64),
+extern constinit const Kernel primitives_depthwise_rows[] = {
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Loops_<float>, DType::float16>(
+        "primitives_depthwise_rows_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Loops_<float>, DType::bfloat16>(
+        "primitives_depthwise_rows_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Loops_<float>, DType::float32>(
+        "primitives_depthwise_rows_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Loops_<double>, DType::float64>(
+        "primitives_depthwise_rows_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_convolve_pixels[] = {
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::float16>(
-        "primitives_convolve_pixels_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::bfloat16>(
-        "primitives_convolve_pixels_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<float>, DType::float32>(
-        "primitives_convolve_pixels_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Loops_<double>, DType::float64>(
-        "primitives_convolve_pixels_float64", DType::float64),
+extern constinit const Kernel primitives_depthwise_pixels[] = {
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Loops_<float>, DType::float16>(
+        "primitives_depthwise_pixels_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Loops_<float>, DType::bfloat16>(
+        "primitives_depthwise_pixels_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Loops_<float>, DType::float32>(
+        "primitives_depthwise_pixels_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Loops_<double>, DType::float64>(
+        "primitives_depthwise_pixels_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

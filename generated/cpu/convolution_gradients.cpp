@@ -7,9 +7,9 @@
 namespace opweave::nests {
 namespace {
 
-// The gradient of primitives.convolve_channels.
+// The gradient of primitives.depthwise_rows.
 template <class T>
-struct primitives_convolve_channels_Gradient_Loops_ {
+struct primitives_depthwise_rows_Gradient_Loops_ {
   static constexpr int kStrip = 256;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -428,9 +428,9 @@ struct primitives_convolve_channels_Gradient_Loops_ {
   }};
 };
 
-// The gradient of primitives.convolve_pixels.
+// The gradient of primitives.depthwise_pixels.
 template <class T>
-struct primitives_convolve_pixels_Gradient_Loops_ {
+struct primitives_depthwise_pixels_Gradient_Loops_ {
   static constexpr int kStrip = 256;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -720,34 +720,34 @@ struct primitives_convolve_pixels_Gradient_Loops_ {
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
-extern constinit const Kernel primitives_convolve_channels_Gradient_[] = {
-    cpu::nest_kernel<nests::primitives_convolve_channels_Gradient_Loops_<float>,
+extern constinit const Kernel primitives_depthwise_rows_Gradient_[] = {
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Gradient_Loops_<float>,
         DType::float16, DType::float16>(
-        "primitives_convolve_channels_Gradient_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Gradient_Loops_<float>,
+        "primitives_depthwise_rows_Gradient_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Gradient_Loops_<float>,
         DType::bfloat16, DType::bfloat16>(
-        "primitives_convolve_channels_Gradient_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Gradient_Loops_<float>,
+        "primitives_depthwise_rows_Gradient_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Gradient_Loops_<float>,
         DType::float32, DType::float32>(
-        "primitives_convolve_channels_Gradient_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_convolve_channels_Gradient_Loops_<double>,
+        "primitives_depthwise_rows_Gradient_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_depthwise_rows_Gradient_Loops_<double>,
         DType::float64, DType::float64>(
-        "primitives_convolve_channels_Gradient_float64", DType::float64),
+        "primitives_depthwise_rows_Gradient_float64", DType::float64),
 };
 
-extern constinit const Kernel primitives_convolve_pixels_Gradient_[] = {
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+extern constinit const Kernel primitives_depthwise_pixels_Gradient_[] = {
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Gradient_Loops_<float>,
         DType::float16, DType::float16>(
-        "primitives_convolve_pixels_Gradient_float16", DType::float16),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+        "primitives_depthwise_pixels_Gradient_float16", DType::float16),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Gradient_Loops_<float>,
         DType::bfloat16, DType::bfloat16>(
-        "primitives_convolve_pixels_Gradient_bfloat16", DType::bfloat16),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<float>,
+        "primitives_depthwise_pixels_Gradient_bfloat16", DType::bfloat16),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Gradient_Loops_<float>,
         DType::float32, DType::float32>(
-        "primitives_convolve_pixels_Gradient_float32", DType::float32),
-    cpu::nest_kernel<nests::primitives_convolve_pixels_Gradient_Loops_<double>,
+        "primitives_depthwise_pixels_Gradient_float32", DType::float32),
+    cpu::nest_kernel<nests::primitives_depthwise_pixels_Gradient_Loops_<double>,
         DType::float64, DType::float64>(
-        "primitives_convolve_pixels_Gradient_float64", DType::float64),
+        "primitives_depthwise_pixels_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

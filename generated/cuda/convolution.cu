@@ -9,7 +9,7 @@ namespace opweave::nests {
 //     x[c, i * sh + a, j * sw + b] * weight[c, a, b] for a in range(A) for b in range(B)
 // )
 template <class T>
-struct primitives_convolve_channels_Loops_ {
+struct primitives_depthwise_rows_Loops_ {
   static constexpr int kPartCount = 3;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -49,7 +49,7 @@ struct primitives_convolve_channels_Loops_ {
 //     x[i * sh + a, j * sw + b, c] * weight[a, b, c] for a in range(A) for b in range(B)
 // )
 template <class T>
-struct primitives_convolve_pixels_Loops_ {
+struct primitives_depthwise_pixels_Loops_ {
   static constexpr int kPartCount = 3;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -89,14 +89,14 @@ struct primitives_convolve_pixels_Loops_ {
 
 namespace opweave::kernels {
 
-using primitives_convolve_channels_float16 = nests::primitives_convolve_channels_Loops_<float>;
-using primitives_convolve_channels_bfloat16 = nests::primitives_convolve_channels_Loops_<float>;
-using primitives_convolve_channels_float32 = nests::primitives_convolve_channels_Loops_<float>;
-using primitives_convolve_channels_float64 = nests::primitives_convolve_channels_Loops_<double>;
+using primitives_depthwise_rows_float16 = nests::primitives_depthwise_rows_Loops_<float>;
+using primitives_depthwise_rows_bfloat16 = nests::primitives_depthwise_rows_Loops_<float>;
+using primitives_depthwise_rows_float32 = nests::primitives_depthwise_rows_Loops_<float>;
+using primitives_depthwise_rows_float64 = nests::primitives_depthwise_rows_Loops_<double>;
 
-using primitives_convolve_pixels_float16 = nests::primitives_convolve_pixels_Loops_<float>;
-using primitives_convolve_pixels_bfloat16 = nests::primitives_convolve_pixels_Loops_<float>;
-using primitives_convolve_pixels_float32 = nests::primitives_convolve_pixels_Loops_<float>;
-using primitives_convolve_pixels_float64 = nests::primitives_convolve_pixels_Loops_<double>;
+using primitives_depthwise_pixels_float16 = nests::primitives_depthwise_pixels_Loops_<float>;
+using primitives_depthwise_pixels_bfloat16 = nests::primitives_depthwise_pixels_Loops_<float>;
+using primitives_depthwise_pixels_float32 = nests::primitives_depthwise_pixels_Loops_<float>;
+using primitives_depthwise_pixels_float64 = nests::primitives_depthwise_pixels_Loops_<double>;
 
 }  // namespace opweave::kernels

@@ -5,9 +5,9 @@
 
 namespace opweave::nests {
 
-// The gradient of primitives.convolve_channels.
+// The gradient of primitives.depthwise_rows.
 template <class T>
-struct primitives_convolve_channels_Gradient_Loops_ {
+struct primitives_depthwise_rows_Gradient_Loops_ {
   static constexpr int kPartCount = 9;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -120,9 +120,9 @@ struct primitives_convolve_channels_Gradient_Loops_ {
   }
 };
 
-// The gradient of primitives.convolve_pixels.
+// The gradient of primitives.depthwise_pixels.
 template <class T>
-struct primitives_convolve_pixels_Gradient_Loops_ {
+struct primitives_depthwise_pixels_Gradient_Loops_ {
   static constexpr int kPartCount = 9;
   alignas(kValueBytes) int64_t sh;
   alignas(kValueBytes) int64_t sw;
@@ -240,14 +240,14 @@ struct primitives_convolve_pixels_Gradient_Loops_ {
 
 namespace opweave::kernels {
 
-using primitives_convolve_channels_Gradient_float16 = nests::primitives_convolve_channels_Gradient_Loops_<float>;
-using primitives_convolve_channels_Gradient_bfloat16 = nests::primitives_convolve_channels_Gradient_Loops_<float>;
-using primitives_convolve_channels_Gradient_float32 = nests::primitives_convolve_channels_Gradient_Loops_<float>;
-using primitives_convolve_channels_Gradient_float64 = nests::primitives_convolve_channels_Gradient_Loops_<double>;
+using primitives_depthwise_rows_Gradient_float16 = nests::primitives_depthwise_rows_Gradient_Loops_<float>;
+using primitives_depthwise_rows_Gradient_bfloat16 = nests::primitives_depthwise_rows_Gradient_Loops_<float>;
+using primitives_depthwise_rows_Gradient_float32 = nests::primitives_depthwise_rows_Gradient_Loops_<float>;
+using primitives_depthwise_rows_Gradient_float64 = nests::primitives_depthwise_rows_Gradient_Loops_<double>;
 
-using primitives_convolve_pixels_Gradient_float16 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
-using primitives_convolve_pixels_Gradient_bfloat16 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
-using primitives_convolve_pixels_Gradient_float32 = nests::primitives_convolve_pixels_Gradient_Loops_<float>;
-using primitives_convolve_pixels_Gradient_float64 = nests::primitives_convolve_pixels_Gradient_Loops_<double>;
+using primitives_depthwise_pixels_Gradient_float16 = nests::primitives_depthwise_pixels_Gradient_Loops_<float>;
+using primitives_depthwise_pixels_Gradient_bfloat16 = nests::primitives_depthwise_pixels_Gradient_Loops_<float>;
+using primitives_depthwise_pixels_Gradient_float32 = nests::primitives_depthwise_pixels_Gradient_Loops_<float>;
+using primitives_depthwise_pixels_Gradient_float64 = nests::primitives_depthwise_pixels_Gradient_Loops_<double>;
 
 }  // namespace opweave::kernels

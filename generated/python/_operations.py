@@ -4737,39 +4737,44 @@ def _compose_primitives_depthwise(_calls, x, weight, sh, sw):
     sh = _checked.integer("sh", sh)
     sw = _checked.integer("sw", sw)
     x, weight = _calls.typed(x, weight)
-    _items = _checked.at_least(_calls.shape(x), 3)
-    batch = _checked.items(_items)[:-3]
-    channels = _checked.items(_items)[-3]
-    height = _checked.items(_items)[-2]
-    width = _checked.items(_items)[-1]
-    if not (_checked.length(_calls.shape(weight)) == 3):
-        _checked.refuse("weight must have 3 axes, but its shape is ", _calls.shape(weight))
+    if not (
+        (_checked.length(_calls.shape(x)) >= 3)
+        and (
+            (_checked.length(_calls.shape(weight)) == 3)
+            and (_checked.items(_calls.shape(x))[-3] == _checked.items(_calls.shape(weight))[0]))):
+        _checked.refuse(
+            "shapes ", _calls.shape(x), " and ", _calls.shape(weight),
+            " must be images, and a filter for each channel")
     if not (_checked.min((sh, sw)) > 0):
         _checked.refuse("strides must be positive, not ", sh, " and ", sw)
-    sides = (
-        _checked.add(
-            _checked.quotient(
-                _checked.subtract(height, _checked.items(_calls.shape(weight))[1]), sh),
-            1),
-        _checked.add(
-            _checked.quotient(
-                _checked.subtract(width, _checked.items(_calls.shape(weight))[2]), sw),
-            1))
+    room = (
+        _checked.subtract(
+            _checked.items(_calls.shape(x))[-2], _checked.items(_calls.shape(weight))[1]),
+        _checked.subtract(
+            _checked.items(_calls.shape(x))[-1], _checked.items(_calls.shape(weight))[2]))
+    if not (_checked.min(room) >= 0):
+        _checked.refuse(
+            "filters of shape ", _calls.shape(weight), " are larger than ", _calls.shape(x))
+    shape = (
+        *_checked.items(_calls.shape(x))[:-2],
+        _checked.add(_checked.quotient(_checked.items(room)[0], sh), 1),
+        _checked.add(_checked.quotient(_checked.items(room)[1], sw), 1))
+    has_long_rows = (
+        _checked.items(shape)[-1] >= _checked.min((_checked.items(_calls.shape(weight))[0], 48)))
     return (
-        _calls.beside(
-            _calls.call(_ops["primitives.convolve_channels"], x, weight, sh, sw), x, weight)
-        if (_checked.items(sides)[1] >= _checked.min((channels, 48)))
+        _calls.beside(_calls.call(_ops["primitives.depthwise_rows"], x, weight, sh, sw), x, weight)
+        if has_long_rows
         else _calls.call(
             _ops["reshape"],
             _calls.call(
                 _ops["moveaxis"],
                 _calls.call(
-                    _ops["primitives.convolve_pixels"],
+                    _ops["primitives.depthwise_pixels"],
                     _calls.beside(_calls.call(_ops["moveaxis"], x, (-3,), (-1,)), x, weight),
                     _calls.beside(_calls.call(_ops["moveaxis"], weight, (0,), (-1,)), x, weight),
                     sh, sw),
                 (-1,), (-3,)),
-            shape=(*batch, channels, *sides), copy=True))
+            shape=shape, copy=True))
 
 
 def _shape_of_primitives_convolve_transposed(_calls, y, weight, lengths, stride, dilation, groups):
@@ -6214,10 +6219,10 @@ _abi.define(
     shape=_shape_of_primitives_convolve)
 _abi.define(_ops["primitives.depthwise"], composition=_compose_primitives_depthwise)
 _abi.define(
-    _ops["primitives.convolve_channels"], kernels=[_ops["primitives.convolve_channels_Gradient"]],
+    _ops["primitives.depthwise_rows"], kernels=[_ops["primitives.depthwise_rows_Gradient"]],
     cotangents=[0], outputs={"x": 0, "weight": 1}, ranks={"x": (3, True), "weight": (3, False)})
 _abi.define(
-    _ops["primitives.convolve_pixels"], kernels=[_ops["primitives.convolve_pixels_Gradient"]],
+    _ops["primitives.depthwise_pixels"], kernels=[_ops["primitives.depthwise_pixels_Gradient"]],
     cotangents=[0], outputs={"x": 0, "weight": 1}, ranks={"x": (3, True), "weight": (3, False)})
 _abi.define(
     _ops["primitives.convolve_transposed"],

@@ -8,10 +8,10 @@
 #include "pack/abi.h"
 
 namespace opweave {
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels)
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_channels_Gradient_)
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels)
-OPWEAVE_DECLARE_KERNELS(primitives_convolve_pixels_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_rows)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_rows_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_pixels)
+OPWEAVE_DECLARE_KERNELS(primitives_depthwise_pixels_Gradient_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -74,82 +74,82 @@ constexpr Op kOp_primitives_depthwise{
     .output_count = 1,
 };
 
-constexpr Parameter kParametersOf_primitives_convolve_channels[] = {
+constexpr Parameter kParametersOf_primitives_depthwise_rows[] = {
     {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
     {"sw", Type::int_, "1"}};
-constexpr const Kernel* kKernelsOf_primitives_convolve_channels[] = OPWEAVE_KERNEL_TABLES(
-    primitives_convolve_channels);
-constexpr Op kOp_primitives_convolve_channels{
-    .name = "primitives.convolve_channels",
+constexpr const Kernel* kKernelsOf_primitives_depthwise_rows[] = OPWEAVE_KERNEL_TABLES(
+    primitives_depthwise_rows);
+constexpr Op kOp_primitives_depthwise_rows{
+    .name = "primitives.depthwise_rows",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_convolve_channels,
+    .parameters = kParametersOf_primitives_depthwise_rows,
     .parameter_count = 4,
     .positional_only_count = 4,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = kKernelsOf_primitives_convolve_channels,
-    .isa_count = std::size(kKernelsOf_primitives_convolve_channels),
+    .kernels = kKernelsOf_primitives_depthwise_rows,
+    .isa_count = std::size(kKernelsOf_primitives_depthwise_rows),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution.cu",
 };
 
-constexpr Parameter kParametersOf_primitives_convolve_channels_Gradient[] = {
+constexpr Parameter kParametersOf_primitives_depthwise_rows_Gradient[] = {
     {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
     {"sw", Type::int_, "1"}, {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
-constexpr const Kernel* kKernelsOf_primitives_convolve_channels_Gradient[] = OPWEAVE_KERNEL_TABLES(
-    primitives_convolve_channels_Gradient_);
-constexpr Op kOp_primitives_convolve_channels_Gradient{
-    .name = "primitives.convolve_channels_Gradient",
+constexpr const Kernel* kKernelsOf_primitives_depthwise_rows_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_depthwise_rows_Gradient_);
+constexpr Op kOp_primitives_depthwise_rows_Gradient{
+    .name = "primitives.depthwise_rows_Gradient",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_convolve_channels_Gradient,
+    .parameters = kParametersOf_primitives_depthwise_rows_Gradient,
     .parameter_count = 5,
     .positional_only_count = 0,
     .positional_count = 5,
     .output_count = 2,
-    .kernels = kKernelsOf_primitives_convolve_channels_Gradient,
-    .isa_count = std::size(kKernelsOf_primitives_convolve_channels_Gradient),
+    .kernels = kKernelsOf_primitives_depthwise_rows_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_depthwise_rows_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution_gradients.cu",
 };
 
-constexpr Parameter kParametersOf_primitives_convolve_pixels[] = {
+constexpr Parameter kParametersOf_primitives_depthwise_pixels[] = {
     {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
     {"sw", Type::int_, "1"}};
-constexpr const Kernel* kKernelsOf_primitives_convolve_pixels[] = OPWEAVE_KERNEL_TABLES(
-    primitives_convolve_pixels);
-constexpr Op kOp_primitives_convolve_pixels{
-    .name = "primitives.convolve_pixels",
+constexpr const Kernel* kKernelsOf_primitives_depthwise_pixels[] = OPWEAVE_KERNEL_TABLES(
+    primitives_depthwise_pixels);
+constexpr Op kOp_primitives_depthwise_pixels{
+    .name = "primitives.depthwise_pixels",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_convolve_pixels,
+    .parameters = kParametersOf_primitives_depthwise_pixels,
     .parameter_count = 4,
     .positional_only_count = 4,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = kKernelsOf_primitives_convolve_pixels,
-    .isa_count = std::size(kKernelsOf_primitives_convolve_pixels),
+    .kernels = kKernelsOf_primitives_depthwise_pixels,
+    .isa_count = std::size(kKernelsOf_primitives_depthwise_pixels),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution.cu",
 };
 
-constexpr Parameter kParametersOf_primitives_convolve_pixels_Gradient[] = {
+constexpr Parameter kParametersOf_primitives_depthwise_pixels_Gradient[] = {
     {"x", Type::operand}, {"weight", Type::operand}, {"sh", Type::int_, "1"},
     {"sw", Type::int_, "1"}, {"y_cotangent", Type::fixed, nullptr, true, DType::float64}};
-constexpr const Kernel* kKernelsOf_primitives_convolve_pixels_Gradient[] = OPWEAVE_KERNEL_TABLES(
-    primitives_convolve_pixels_Gradient_);
-constexpr Op kOp_primitives_convolve_pixels_Gradient{
-    .name = "primitives.convolve_pixels_Gradient",
+constexpr const Kernel* kKernelsOf_primitives_depthwise_pixels_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_depthwise_pixels_Gradient_);
+constexpr Op kOp_primitives_depthwise_pixels_Gradient{
+    .name = "primitives.depthwise_pixels_Gradient",
     .form = Form::formula,
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
-    .parameters = kParametersOf_primitives_convolve_pixels_Gradient,
+    .parameters = kParametersOf_primitives_depthwise_pixels_Gradient,
     .parameter_count = 5,
     .positional_only_count = 0,
     .positional_count = 5,
     .output_count = 2,
-    .kernels = kKernelsOf_primitives_convolve_pixels_Gradient,
-    .isa_count = std::size(kKernelsOf_primitives_convolve_pixels_Gradient),
+    .kernels = kKernelsOf_primitives_depthwise_pixels_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_depthwise_pixels_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/convolution_gradients.cu",
 };

@@ -120,59 +120,59 @@ def test_primitives_depthwise_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-@pytest.mark.parametrize("dtype", OPS["primitives.convolve_channels"].dtypes)
-def test_primitives_convolve_channels_matches_reference(dtype, target):
-    checks.matches_reference(OPS["primitives.convolve_channels"], dtype, target)
+@pytest.mark.parametrize("dtype", OPS["primitives.depthwise_rows"].dtypes)
+def test_primitives_depthwise_rows_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.depthwise_rows"], dtype, target)
 
 
 @pytest.mark.parametrize("dtype", [
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
     "complex128"])
-def test_primitives_convolve_channels_refuses(dtype):
-    checks.refuses(OPS["primitives.convolve_channels"], dtype)
+def test_primitives_depthwise_rows_refuses(dtype):
+    checks.refuses(OPS["primitives.depthwise_rows"], dtype)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-def test_primitives_convolve_channels_gradient(target):
-    checks.gradient_is_right(OPS["primitives.convolve_channels"], target)
+def test_primitives_depthwise_rows_gradient(target):
+    checks.gradient_is_right(OPS["primitives.depthwise_rows"], target)
 
 
-def test_primitives_convolve_channels_higher_derivatives():
-    checks.higher_derivatives_are_right(OPS["primitives.convolve_channels"], "cpu")
+def test_primitives_depthwise_rows_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.depthwise_rows"], "cpu")
 
 
-def test_primitives_convolve_channels_is_documented():
+def test_primitives_depthwise_rows_is_documented():
     checks.has_signature(
-        OPS["primitives.convolve_channels"], "(x, weight, sh=1, sw=1, /, *, out=None)")
-    checks.examples_run(OPS["primitives.convolve_channels"], opweave)
+        OPS["primitives.depthwise_rows"], "(x, weight, sh=1, sw=1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.depthwise_rows"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-@pytest.mark.parametrize("dtype", OPS["primitives.convolve_pixels"].dtypes)
-def test_primitives_convolve_pixels_matches_reference(dtype, target):
-    checks.matches_reference(OPS["primitives.convolve_pixels"], dtype, target)
+@pytest.mark.parametrize("dtype", OPS["primitives.depthwise_pixels"].dtypes)
+def test_primitives_depthwise_pixels_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.depthwise_pixels"], dtype, target)
 
 
 @pytest.mark.parametrize("dtype", [
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "complex64",
     "complex128"])
-def test_primitives_convolve_pixels_refuses(dtype):
-    checks.refuses(OPS["primitives.convolve_pixels"], dtype)
+def test_primitives_depthwise_pixels_refuses(dtype):
+    checks.refuses(OPS["primitives.depthwise_pixels"], dtype)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
-def test_primitives_convolve_pixels_gradient(target):
-    checks.gradient_is_right(OPS["primitives.convolve_pixels"], target)
+def test_primitives_depthwise_pixels_gradient(target):
+    checks.gradient_is_right(OPS["primitives.depthwise_pixels"], target)
 
 
-def test_primitives_convolve_pixels_higher_derivatives():
-    checks.higher_derivatives_are_right(OPS["primitives.convolve_pixels"], "cpu")
+def test_primitives_depthwise_pixels_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.depthwise_pixels"], "cpu")
 
 
-def test_primitives_convolve_pixels_is_documented():
+def test_primitives_depthwise_pixels_is_documented():
     checks.has_signature(
-        OPS["primitives.convolve_pixels"], "(x, weight, sh=1, sw=1, /, *, out=None)")
-    checks.examples_run(OPS["primitives.convolve_pixels"], opweave)
+        OPS["primitives.depthwise_pixels"], "(x, weight, sh=1, sw=1, /, *, out=None)")
+    checks.examples_run(OPS["primitives.depthwise_pixels"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)

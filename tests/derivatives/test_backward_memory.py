@@ -7,12 +7,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import opweave as ow
-from runtime_support import output_of
+from opweave._frameworks.traced.calls import value_of
+from runtime_support import PEAK, output_of
 
-PEAK = """
-    import re, opweave as ow
-    def peak():
-        return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+MEASURE = """
+    import opweave as ow
     def loss(weights):
         x = ow.ones(2048, dtype="float32")
         for number in {order}:
@@ -20,9 +19,9 @@ PEAK = """
         return ow.sum(x)
     weights = [ow.full((2048, 2048), 1 / 2048, dtype="float32") for _ in range(max({order}) + 1)]
     ow.grad(lambda w: ow.sum(ow.nn.linear(w, w)))(ow.ones((300, 300), dtype="float32"))
-    before = peak()
+    before = peak_megabytes()
     gradients = ow.grad(loss)(weights)
-    print((peak() - before) / 16, float(gradients[0][5, 7]))
+    print((peak_megabytes() - before) / 16, float(gradients[0][5, 7]))
 """
 
 
@@ -34,7 +33,8 @@ PEAK = """
     ids=["gradients take the place of copies", "a shared weight's are added in place"],
 )
 def test_the_peak_of_memory(order, most_matrices):
-    matrices, slope = map(float, output_of(PEAK.format(order=order), OMP_NUM_THREADS="2").split())
+    printed = output_of(PEAK + MEASURE.format(order=order), OMP_NUM_THREADS="2")
+    matrices, slope = map(float, printed.split())
     assert slope == order.count(0)
     assert matrices < most_matrices + 0.75
 
@@ -70,3 +70,12 @@ def test_an_outer_derivative_keeps_the_cotangents_that_it_has_read():
         return ow.sum(ow.grad(lambda x: ow.sum((2 * x + 3 * (x * c) + x) * values))(np.ones(100)))
 
     assert_array_equal(ow.grad(slope)(np.ones(100)), 3 * values)
+
+
+@pytest.mark.parametrize("element", [1.0, -0.0, np.nan])
+def test_a_large_constant_is_kept_once_until_it_changes(element):
+    constant = np.full(10_000, element)
+    kept = value_of(constant)
+    assert value_of(constant) is kept
+    constant[-1] = 0.0
+    assert value_of(constant) is not kept

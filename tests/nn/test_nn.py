@@ -1,7 +1,6 @@
 """What no comparison with PyTorch shows: memory, dropout, state, other devices and refusals."""
 
 import re
-import subprocess
 import sys
 from operator import attrgetter
 
@@ -14,31 +13,39 @@ from opweave._testing.targets import TARGETS
 from opweave.codegen.compiler import OWN_SPEC
 from opweave.codegen.problems import Report
 from opweave.codegen.spec.reader import read_spec
+from runtime_support import PEAK, output_of
 
 MEASURE = """
-import re, opweave as ow
-def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
-given = [ow.ones(shape, dtype="float32") for shape in {shapes}]
-ow.grad(lambda x: ow.sum(x @ x))(ow.ones((300, 300)))  # It loads what any derivative needs.
-before = peak()
-ow.grad(lambda given: ow.sum(ow.nn.{name}(*given)))(given)
-print(peak() - before)
+    import opweave as ow
+    def total(given): return ow.sum(ow.nn.{name}(*given, **{options}) ** 2)
+    def slope(given): return ow.sum(ow.grad(total)(given)[0])
+    given = [ow.ones(shape, dtype="float32") for shape in {shapes}]
+    ow.grad(ow.grad(lambda x: ow.sum(x * ow.ones((300, 300)) @ ow.eye(300)) ** 2))(1.0)  # It loads.
+    before = peak_megabytes()
+    {derivative}
+    print(peak_megabytes() - before)
 """
+GRADIENT = "ow.grad(total)(given)"
+FURTHER = "ow.grad(slope)(given), ow.jvp(total, [given], [given]), ow.jvp(slope, [given], [given])"
 
 
 @pytest.mark.counts_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
-    ("name", "shapes"),
+    ("name", "shapes", "options", "derivative"),
     [
-        ("scaled_dot_product_attention", [(8192, 4)] * 3),  # Its scores would take 256 MB.
-        ("conv2d", [(1, 520, 520), (1, 1, 16, 16)]),  # Its windows would take 249 MB.
-        ("conv2d", [(1, 520, 520), (16, 1, 16, 16)]),
+        # The scores of the first, and the windows of the others, would take about 250 MB.
+        ("scaled_dot_product_attention", [(8192, 4)] * 3, {}, GRADIENT),
+        ("conv2d", [(1, 520, 520), (1, 1, 16, 16)], {}, GRADIENT),
+        ("conv2d", [(1, 160, 160), (16, 1, 64, 64)], {}, GRADIENT),
+        ("conv2d", [(2, 520, 520), (2, 1, 11, 11)], {"groups": 2}, FURTHER),
+        ("conv2d", [(256, 44, 44), (256, 1, 20, 20)], {"groups": 256}, FURTHER),
     ],
+    ids=["attention", "copied", "in place", "depthwise by rows", "depthwise by pixels"],
 )
-def test_scratch_memory_is_bounded_forward_and_backward(name, shapes):
-    command = [sys.executable, "-c", MEASURE.format(name=name, shapes=shapes)]
-    assert int(subprocess.run(command, capture_output=True, check=True).stdout) < 100
+def test_scratch_memory_is_bounded(name, shapes, options, derivative):
+    code = MEASURE.format(name=name, shapes=shapes, options=options, derivative=derivative)
+    assert int(output_of(PEAK + code)) < 100
 
 
 @pytest.mark.parametrize("device", TARGETS)

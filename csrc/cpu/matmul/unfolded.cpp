@@ -21,7 +21,6 @@ namespace {
 constexpr int64_t kPanelDepth = 384;
 // So many rows of the result stay in the cache while their panels go by.
 constexpr int64_t kBlockRows = 1200;
-constexpr double kTermsPerByte = 4;  // That take as long as reading one does.
 
 // Of each element that the axes [first, end) reach, in row-major order.
 std::vector<int64_t> offsets_of(const Tensor& x, int first, int end) {

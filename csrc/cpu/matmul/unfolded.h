@@ -6,6 +6,9 @@
 
 namespace opweave::cpu {
 
+// So many terms of a product take as long as going through a byte, in `threads_for`'s measure.
+inline constexpr double kTermsPerByte = 4;
+
 // A matrix whose rows stand for the first axes of a tensor, and whose columns for the others.
 struct Unfolded {
   const Tensor& tensor;

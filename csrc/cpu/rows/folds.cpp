@@ -397,13 +397,13 @@ struct Loops {
     const Totals<Total> totals{memory, tile.count};
     const auto run = [&](int64_t row) { return reinterpret_cast<const T*>(line_of(tile, row)); };
     if constexpr (has_position && !is_same<T, bool>) {
-      if (tile.length < kWidth<T>) {
+      if (tile.length < kWidth<T>) {  // With no whole vector, one reading beats two.
         for (int64_t row = 0; row < tile.count; ++row)
           totals.set(row, Kind::found_in_few(run(row), tile.length, position));
         return;
       }
     }
-    // A search of a short row runs a row behind, so that it does not wait for its extreme.
+    // A search of a row of one chunk runs a row behind, so that it does not wait for its extreme.
     const int64_t lag = tile.length * sizeof(T) <= kSearchedBytes;
     for (int64_t row = 0; row < tile.count + lag; ++row) {
       if (row < tile.count) totals.set(row, Kind::fold_run(run(row), tile.length, position));

@@ -14,7 +14,8 @@ constexpr int64_t kMostElements = 256;
 constexpr int kMostVariables = 128;
 constexpr int64_t kRoomBytes = 256 << 10;
 
-// The elements of every per-element variable are `lines` lines of `length`, with no gaps.
+// The elements of every per-element variable are `lines` lines of `length`, with no gaps. It is
+// made in place, since copying it just after its fields are set would stall a small call.
 struct Matrix {
   Matrix(const Shape& shape, AxisSet axes) {
     const uint64_t bits = axes.to_ullong();

@@ -5,7 +5,7 @@ __all__ = [
     "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
     "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
     "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "depthwise", "convolve_channels", "convolve_pixels", "convolve_transposed",
+    "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
     "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
     "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc", "ndtr",
     "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
@@ -34,8 +34,8 @@ pool_rows = _core.__dict__["primitives.pool_rows"]
 attend = _core.__dict__["primitives.attend"]
 convolve = _core.__dict__["primitives.convolve"]
 depthwise = _core.__dict__["primitives.depthwise"]
-convolve_channels = _core.__dict__["primitives.convolve_channels"]
-convolve_pixels = _core.__dict__["primitives.convolve_pixels"]
+depthwise_rows = _core.__dict__["primitives.depthwise_rows"]
+depthwise_pixels = _core.__dict__["primitives.depthwise_pixels"]
 convolve_transposed = _core.__dict__["primitives.convolve_transposed"]
 convolve_filters = _core.__dict__["primitives.convolve_filters"]
 window_means = _core.__dict__["primitives.window_means"]

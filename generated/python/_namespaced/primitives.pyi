@@ -13,7 +13,7 @@ __all__ = [
     "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
     "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
     "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "depthwise", "convolve_channels", "convolve_pixels", "convolve_transposed",
+    "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
     "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
     "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc", "ndtr",
     "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
@@ -394,35 +394,34 @@ def depthwise(
     sw: SupportsIndex = 1, /, *, out: _Array | None = None) -> _Array: ...
 
 @overload
-def convolve_channels(
+def depthwise_rows(
     x: OperandLike, weight: OperandLike, sh: SupportsIndex = 1, sw: SupportsIndex = 1, /, *,
     out: Tensor | None = None) -> Tensor:
     """Compute `primitives.depthwise` a row at a time.
 
-    >>> primitives.convolve_channels(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
+    >>> primitives.depthwise_rows(asarray([[[1.0, 2.0, 4.0]]]), asarray([[[-1.0, 1.0]]]))
     Tensor([[[1., 2.]]], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
 @overload
-def convolve_channels(
+def depthwise_rows(
     x: _Array | OperandLike, weight: _Array | OperandLike, sh: SupportsIndex = 1,
     sw: SupportsIndex = 1, /, *, out: _Array | None = None) -> _Array: ...
 
 @overload
-def convolve_pixels(
+def depthwise_pixels(
     x: OperandLike, weight: OperandLike, sh: SupportsIndex = 1, sw: SupportsIndex = 1, /, *,
     out: Tensor | None = None) -> Tensor:
     """Compute `primitives.depthwise` a pixel at a time, with the channels last.
 
-    >>> primitives.convolve_pixels(asarray([[[1.0], [2.0], [4.0]]]), asarray([[[-1.0], [1.0]]]))
-    Tensor([[[1.],
-             [2.]]], dtype=float64)
+    >>> primitives.depthwise_pixels(asarray([[[1.0, 2.0], [4.0, 8.0]]]), ones((1, 2, 2)))
+    Tensor([[[ 5., 10.]]], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
 @overload
-def convolve_pixels(
+def depthwise_pixels(
     x: _Array | OperandLike, weight: _Array | OperandLike, sh: SupportsIndex = 1,
     sw: SupportsIndex = 1, /, *, out: _Array | None = None) -> _Array: ...
 

@@ -27,7 +27,7 @@ widths = [padding[2 * i + side] for i in range(rank)[::-1] for side in (0, 1)]
 padded = nn.pad(input, widths) if sum(widths) > 0 else input
 fits = padded.ndim == weight.ndim and len(stride) == rank and min(weight.shape) > 0
 is_depthwise = fits and weight.shape[:2] == (groups, 1) and padded.shape[1] == groups > 1
-# Its windows would be copied to be read only once. That still wins if no vector would fill.
+# A product would copy each window to read it once. A formula needs 16 lanes to beat that.
 is_direct = (
     is_depthwise and 1 <= rank <= 2
     and min([padded.shape[i] - weight.shape[i] for i in range(2, 2 + rank)]) >= 0
@@ -153,16 +153,20 @@ y if bias is None else y + reshape(bias, (bias.size, *[1] * rank))
         parameters={"x": "operand", "weight": "operand", "sh": "int", "sw": "int"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
-*batch, channels, height, width = x.shape
-assert weight.ndim == 3, f"weight must have 3 axes, but its shape is {weight.shape}"
+assert x.ndim >= 3 and weight.ndim == 3 and x.shape[-3] == weight.shape[0], (
+    f"shapes {x.shape} and {weight.shape} must be images, and a filter for each channel"
+)
 assert min(sh, sw) > 0, f"strides must be positive, not {sh} and {sw}"
-sides = ((height - weight.shape[1]) // sh + 1, (width - weight.shape[2]) // sw + 1)
-# Vectors go along the rows, unless those are short enough to repay two transposes.
-primitives.convolve_channels(x, weight, sh, sw) if sides[1] >= min(channels, 48) else reshape(
-    moveaxis(primitives.convolve_pixels(
+room = (x.shape[-2] - weight.shape[1], x.shape[-1] - weight.shape[2])
+assert min(room) >= 0, f"filters of shape {weight.shape} are larger than {x.shape}"
+shape = (*x.shape[:-2], room[0] // sh + 1, room[1] // sw + 1)
+# Along a row of under three vectors, too much of the time goes to its ends.
+has_long_rows = shape[-1] >= min(weight.shape[0], 48)
+primitives.depthwise_rows(x, weight, sh, sw) if has_long_rows else reshape(
+    moveaxis(primitives.depthwise_pixels(
         moveaxis(x, -3, -1), moveaxis(weight, 0, -1), sh, sw
     ), -1, -3),
-    (*batch, channels, *sides), copy=True,
+    shape, copy=True,
 )
 """,
         namespace="primitives",
@@ -187,7 +191,7 @@ primitives.convolve_channels(x, weight, sh, sw) if sides[1] >= min(channels, 48)
         }),
     ),
     Op(
-        opweave.primitives.convolve_channels,
+        opweave.primitives.depthwise_rows,
         reference=None,
         scale=lambda x, weight, sh, sw: (
             4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)
@@ -220,7 +224,7 @@ y[c, i, j] = sum(
         }),
     ),
     Op(
-        opweave.primitives.convolve_pixels,
+        opweave.primitives.depthwise_pixels,
         reference=None,
         scale=lambda x, weight, sh, sw: (
             4 * np.max(np.abs(x), initial=0) * np.max(np.abs(weight), initial=0)

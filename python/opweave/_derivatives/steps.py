@@ -11,6 +11,7 @@ from .. import _core
 from .._calls import Calls, is_transparent, run_composition
 from .._checked import Key
 from .._operation import Operation, as_tuple
+from . import linear
 from .arrays import Placed, added, call, fitted, is_inexact, spread, zeros_like
 from .traces import Step, Tracer, Tracing, Values
 
@@ -89,7 +90,9 @@ class OpStep(Step):
             if self._is_diagonal(calls, outputs, [t for t in tangents if t is not None]):
                 along = partial(self._along_diagonal, calls, inputs, outputs, tangents)
                 return list(map(along, range(len(outputs))))
-            if not (formula := _unfused(calls, op, inputs)).has_gradient_graph:
+            if (formula := _unfused(calls, op, inputs)).is_linear_along(tangents):
+                return linear.derivative(calls, op, inputs, tangents)
+            if not formula.has_gradient_graph:
                 return calls.jvp(formula.results, inputs, tangents)[1]
 
         # The gradient is linear in the cotangents, so its own gradient is the derivative.
@@ -185,6 +188,8 @@ class GradientStep(Step):
         cotangents: Values,
         wanted: Sequence[bool],
     ) -> Values:
+        if self._is_linear_along(calls, inputs, cotangents):
+            return linear.pulled_through_gradients(calls, self.op, inputs, cotangents, wanted)
         # A gradient that has no cotangent need not be computed.
         used = GradientStep(self.op, tuple(cotangent is not None for cotangent in cotangents))
         function, idle = partial(used._as_separate_ops, calls), self._idle(calls, inputs)
@@ -194,9 +199,14 @@ class GradientStep(Step):
     def push_forward(
         self, calls: Tracing, inputs: Values, outputs: Values, tangents: Values
     ) -> Values:
+        if self._is_linear_along(calls, inputs, tangents[: len(self.wanted)]):
+            return linear.pushed_through_gradients(calls, self.op, inputs, tangents, self.wanted)
         function, idle = partial(self._as_separate_ops, calls), self._idle(calls, inputs)
         found = calls.jvp(function, idle.spread(inputs), idle.spread(tangents))[1]
         return idle.gathered(found, inputs)
+
+    def _is_linear_along(self, calls: Tracing, inputs: Values, directions: Values) -> bool:
+        return _unfused(calls, self.op, inputs[: len(self.wanted)]).is_linear_along(directions)
 
     def _idle(self, calls: Tracing, inputs: Values) -> "_Idle":
         return _Idle(calls, self.op, inputs[len(self.wanted) :])

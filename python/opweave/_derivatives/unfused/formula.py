@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._operation import DType, Operation
+from ...codegen.autodiff.indexed.linearity import is_linear_in
 from ...codegen.ir.graph import LOOPS, Action, Node, walk
 from ...codegen.ir.marks import Inlined
 from ...codegen.ir.signature import Parameter, Type
@@ -34,6 +35,12 @@ class Unfused:
         own = (calls.dtype(a) if has and not self.stated else dtype for a, has in inputs)
         self.formula = formula_of(op.spec, op.name, dtype.name, tuple(each.name for each in own))
         self.has_gradient_graph = _has_gradient_graph(self.formula)
+
+    def is_linear_along(self, directions: Values) -> bool:
+        """Whether it is an indexed formula, and linear in each operand that has a direction."""
+        system, pairs = self.formula.graph.system, zip(self.op.parameters, directions, strict=True)
+        names = [parameter.name for parameter, direction in pairs if direction is not None]
+        return system is not None and all(is_linear_in(system, name) for name in names)
 
     def results(self, arguments: Values) -> Values:
         graph = self.formula.graph

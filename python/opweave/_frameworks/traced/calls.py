@@ -60,11 +60,11 @@ def _snapshot(array: Any) -> Tensor:
 def _is_same(first: Tensor, second: Tensor) -> bool:
     if any(getattr(first, what) != getattr(second, what) for what in ("shape", "dtype", "device")):
         return False
-    has_signs = is_inexact(first.dtype)  # -0 equals 0.
-    is_equal = _core.all(first == second)
-    return bool(
-        is_equal and (not has_signs or _core.all(_core.signbit(first) == _core.signbit(second)))
-    )
+    is_equal = first == second
+    if is_inexact(first.dtype):  # NaN does not equal itself, and -0 equals 0.
+        is_equal |= _core.isnan(first) & _core.isnan(second)
+        is_equal &= _core.signbit(first) == _core.signbit(second)
+    return bool(_core.all(is_equal))
 
 
 def holds_traced(value: Any) -> bool:

@@ -1,0 +1,73 @@
+"""Further derivatives of a formula by operands in which it is linear, from its own two kernels.
+
+Its derivative in a direction is the formula itself, with that direction in the operand's place.
+A direction is None for an operand that does not vary.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from .._calls import Calls
+from .._operation import Operation, as_tuple
+from .arrays import added, fitted, is_inexact
+from .traces import Values
+
+
+def derivative(calls: Calls, op: Operation, arguments: Values, directions: Values) -> Values:
+    """For each output."""
+    totals: Values = [None] * op.output_count
+    for _, turned in _turned(arguments, directions):
+        results = as_tuple(calls.run(op, tuple(turned)))
+        totals = _sums(calls, totals, [r if is_inexact(calls.dtype(r)) else None for r in results])
+    return totals
+
+
+def derivative_of_gradients(
+    calls: Calls,
+    op: Operation,
+    arguments: Values,
+    cotangents: Values,
+    directions: Values,
+    wanted: Sequence[bool],
+) -> Values:
+    """For each wanted argument. An operand's gradient does not depend on that operand."""
+    totals: Values = [None] * len(arguments)
+    for number, turned in _turned(arguments, directions):
+        others = [is_wanted and other != number for other, is_wanted in enumerate(wanted)]
+        if any(others):
+            totals = _sums(calls, totals, calls.gradients(op, turned, cotangents, others))
+    return totals
+
+
+def pulled_through_gradients(
+    calls: Calls, op: Operation, inputs: Values, directions: Values, wanted: Sequence[bool]
+) -> Values:
+    """The inputs are the arguments and then the cotangents. Second derivatives are symmetric."""
+    count = len(directions)
+    arguments, cotangents = inputs[:count], inputs[count:]
+    found = derivative_of_gradients(calls, op, arguments, cotangents, directions, wanted[:count])
+    needs_results = any(wanted[count:])
+    results = derivative(calls, op, arguments, directions) if needs_results else cotangents
+    triples = zip(results, cotangents, wanted[count:], strict=True)
+    return [*found, *(fitted(calls, r, c) if w and r is not None else None for r, c, w in triples)]
+
+
+def pushed_through_gradients(
+    calls: Calls, op: Operation, inputs: Values, tangents: Values, wanted: Sequence[bool]
+) -> Values:
+    """The inputs are as above. Any gradient is linear in its cotangents."""
+    count = len(wanted)
+    arguments, cotangents = inputs[:count], inputs[count:]
+    found = derivative_of_gradients(calls, op, arguments, cotangents, tangents[:count], wanted)
+    if all(tangent is None for tangent in tangents[count:]):
+        return found
+    return _sums(calls, found, calls.gradients(op, arguments, tangents[count:], wanted))
+
+
+def _turned(arguments: Values, directions: Values) -> Iterator[tuple[int, Values]]:
+    for number, direction in enumerate(directions):
+        if direction is not None:
+            yield number, [*arguments[:number], direction, *arguments[number + 1 :]]
+
+
+def _sums(calls: Calls, first: Values, second: Values) -> Values:
+    return [added(calls, *pair) for pair in zip(first, second, strict=True)]
