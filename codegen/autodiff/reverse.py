@@ -105,6 +105,8 @@ class Sweep:
                 ways.get(node.action, self._through_call)(node)
             elif node.inputs and node in self.active and (total := self._total(node)):
                 self._through(node, total)
+        lost = [call for call in self.at_calls.keys() - set(nodes) if call.inputs]
+        assert not lost, "a cotangent has stopped at a call that was left out"
         return [self._total(operand) for operand in operands]
 
     def _through(self, node: Node, total: _Masked) -> None:

@@ -1,15 +1,25 @@
 """Evaluates an op on given values: by itself, or in the middle of another's formula."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..ir import dtypes
 from ..ir.builder import Builder
 from ..ir.dtypes import DType, Kind
-from ..ir.graph import Action, Level
+from ..ir.graph import Action, Level, Node, walk
 from ..ir.marks import Contribution, Inlined, NoGradientError
 from ..ir.signature import ATTRIBUTE_DTYPES, Parameter, Type
-from ..ir.values import Maybe, Meaning, MisuseError, Number, Origin, Typed, Value, common_dtype
+from ..ir.values import (
+    Maybe,
+    Meaning,
+    MisuseError,
+    Number,
+    Origin,
+    Seed,
+    Typed,
+    Value,
+    common_dtype,
+)
 from ..problems import AlreadyReportedError, SpecError, error_at
 from ..spec.definition import Definition
 from ..spec.entries import Entry, Promotion, serves_every_dtype
@@ -195,11 +205,26 @@ def _with_own_gradient(
         is_per_row = parameter.type == Type.PER_ROW
         return Contribution(value, max(Level.ROW, value.node.level) if is_per_row else level)
 
-    nodes = [value.node for value in inputs.values()]
+    others = (scope.get(p.name) for p in entry.signature.parameters if p not in inputs)
+    nodes = [*(value.node for value in inputs.values()), *_varying_with_counters(others)]
     is_built_in = frame.library.parent is None
     origin = Inlined(entry.name, is_built_in, frame.caller is None, frame.dtype, scope)
     marked = builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows, origin=origin)
     return marked
+
+
+def _varying_with_counters(arguments: Iterable[Meaning]) -> Iterator[Node]:
+    """In an indexed formula a call varies with these, even if only its rule reads them."""
+    for argument in arguments:
+        match _present(argument) or argument:
+            case Typed(node) | Seed(_, node):
+                pass
+            case Number(kind, in_dtype, literal=None):
+                node = in_dtype(dtypes.DEFAULTS[kind])
+            case _:
+                continue
+        if any(each.action is Action.COUNTER for each in walk([node])):
+            yield node
 
 
 def _rule_value(

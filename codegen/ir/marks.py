@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from .dtypes import FLOAT64, DType
 from .graph import Action, Graph, Level, Node
-from .values import Meaning, Typed, Value
+from .values import Meaning, Typed, Value, changed, changed_value
 
 
 class NoGradientError(Exception):
@@ -78,6 +78,21 @@ class Marks:
         ]
         self._calls.append(MarkedCall(rule, outputs, mixes_elements, origin))
         return outputs
+
+    def copied(self, call: Node, change: Callable[[Node], Node]) -> Node:
+        """For a copy of the call's outputs. Its rule has nodes of its own, which change too."""
+        marked, origin = self.of(call), self.of(call).origin
+
+        def rule(cotangents: Sequence[Value], number: int) -> Contribution:
+            found = marked.rule(cotangents, number)
+            return replace(found, value=changed_value(found.value, change))
+
+        if isinstance(origin, Inlined):
+            arguments = {name: changed(each, change) for name, each in origin.arguments.items()}
+            origin = replace(origin, arguments=arguments)
+        inputs = [*map(change, call.inputs)]
+        self._calls.append(replace(marked, rule=rule, origin=origin))
+        return self.graph.node(Action.CALL, FLOAT64, str(len(self._calls) - 1), *inputs)
 
     def constant(self, value: Typed) -> Typed:
         """Nothing goes back through it."""

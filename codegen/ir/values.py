@@ -1,7 +1,7 @@
 """The values of a formula, and how their dtypes combine."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import dtypes
 from .bounds import TRUTH, Bounds
@@ -81,6 +81,31 @@ class Word:
 
 # What a name or an expression can stand for. None is an argument that was left out.
 Meaning = Value | Maybe | Seed | Word | tuple[Value, ...] | None
+
+
+def changed(meaning: Meaning, change: Callable[[Node], Node]) -> Meaning:
+    """The same, with `change` applied to every node that it has or can make."""
+    match meaning:
+        case Maybe(value, is_given):
+            return Maybe(changed_value(value, change), change(is_given))
+        case Seed(key, position, turns):
+            return Seed(change(key), change(position), tuple(map(change, turns)))
+        case Word(tests):
+            return replace(meaning, tests={w: changed_value(t, change) for w, t in tests.items()})
+        case tuple():
+            return tuple(changed_value(item, change) for item in meaning)
+    return meaning and changed_value(meaning, change)
+
+
+def changed_value(value: Value, change: Callable[[Node], Node]) -> Value:
+    if isinstance(value, Typed):
+        return replace(value, node=change(value.node))
+    in_dtype, low_bits = value.in_dtype, value.low_bits
+    return replace(
+        value,
+        in_dtype=lambda dtype: change(in_dtype(dtype)),
+        low_bits=(lambda: change(low_bits())) if low_bits else None,
+    )
 
 
 class MisuseError(Exception):

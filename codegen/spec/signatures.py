@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from dataclasses import replace
 
 from ..ir import dtypes
@@ -24,6 +25,11 @@ _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
     Type.AXIS_PAIRS: (int,),
     Type.LITERAL: (str,),
     Type.SEED: (int,),
+}
+# Python's own messages for these point elsewhere.
+_SLIPS = {
+    r"(\w+)\[\s*\]": r"for a tensor with no axes, write `\1[()]`",
+    r"->[\s(]*(\w+)\s*:\s*\[": r"an output's shape has no colon, as in `-> \1[N]`",
 }
 
 
@@ -61,6 +67,9 @@ def parameters_of(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | No
 def parse_signature(text: Text) -> Signature:
     if not text.value.startswith("("):
         raise error_at(text.line, 'a signature starts with its parentheses, as in "(x, /)"')
+    for slip, remedy in _SLIPS.items():
+        if found := re.search(slip, text.value):
+            raise error_at(text.line, f"bad signature: {found.expand(remedy)}")
     match text.parse("signature", "def op{}: ..."):
         case [ast.FunctionDef(args=arguments, returns=returns, body=[ast.Expr()])]:
             pass

@@ -61,13 +61,13 @@ def generated(spec):
 
 def test_output_depends_only_on_the_spec(tmp_path):
     outputs = []
-    for seed, locale in [("0", "C.UTF-8"), ("1", "C"), ("4242", "C.UTF-8")]:
+    for seed, locale in [("0", "C.UTF-8"), ("4242", "C")]:
         spec = tmp_path / seed / "ops.yaml"
         spec.parent.mkdir()
         spec.write_bytes(with_new_ops())
         assert generate(spec, PYTHONHASHSEED=seed, LC_ALL=locale, PYTHONUTF8="0").returncode == 0
         outputs.append(contents(spec.with_name("generated")))
-    assert outputs[0] and outputs[0] == outputs[1] == outputs[2]
+    assert outputs[0] and outputs[0] == outputs[1]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

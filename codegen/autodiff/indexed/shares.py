@@ -170,7 +170,9 @@ class Shares:
         free = self.space.free
 
         def is_leaf(node: Node) -> bool:
-            return _is_leaf(node) or len(free(node)) < len(region.counters)
+            # A call's mark goes with its outputs, which may vary with more than its arguments do.
+            is_steady = node.action is not Action.CALL and len(free(node)) < len(region.counters)
+            return _is_leaf(node) or is_steady
 
         nodes = walk([value], lambda node: node.dtype.is_exact or is_leaf(node))
         leaves = [node for node in nodes if is_leaf(node) and _active_in(node, self._active)]

@@ -28,8 +28,9 @@ class IndexedBuilder(Builder):
 
     def position(self, value: Value, what: str = "a subscript") -> Node:
         if value.kind != Kind.INTEGER:
-            remedy = "int64(floor(...)), or divide with //" if value.kind else "int64(...)"
-            raise MisuseError(f"{what} must be an integer; write {remedy}")
+            cast = "int64(floor(...)), divide with //" if value.kind else "int64(...)"
+            remedy = f"write {cast}, or give an operand that dtype, as in `ids: int64[N]`"
+            raise MisuseError(f"{what} must be an integer; {remedy}")
         if isinstance(value, Number) and value.low_bits and value.literal is None:
             return self.space.positions.tamed(self.graph.cast(value.low_bits(), INT64))
         return self.space.positions.tamed(self.convert(value, INT64).node)

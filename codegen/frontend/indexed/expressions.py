@@ -8,7 +8,7 @@ from ...ir.bounds import ANY_INT64
 from ...ir.dtypes import BOOL, INT64, SIGNED, UNSIGNED, DType
 from ...ir.graph import Node
 from ...ir.indexed.equations import Tensor
-from ...ir.primitives import PAIRWISE
+from ...ir.primitives import CONSTANTS, PAIRWISE
 from ...ir.values import Maybe, Meaning, MisuseError, Number, Typed, Value
 from ...problems import AlreadyReportedError, map_all
 from ...spec.definition import read_target
@@ -99,6 +99,10 @@ class IndexedTyper(Typer):
             raise MisuseError(f"'{name}' needs {self._subscripts_wanted(name)}")
         if name in self.tensors and name not in self.scope:
             return self.element(name, ())
+        is_unknown = name not in (*self.scope, *self.unsure, *CONSTANTS)
+        if self._is_in_position and is_unknown and len(name) == 1:  # No other name is near it.
+            known = "the left of `=`, or a `for` around an update or in a generator"
+            raise MisuseError(f"unknown name '{name}'; a position is named by {known}")
         meaning = super()._look_up(name, node)
         # Whoever uses an abbreviation may have tested for None.
         return meaning.value if self.defining and isinstance(meaning, Maybe) else meaning

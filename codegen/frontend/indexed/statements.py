@@ -115,7 +115,10 @@ class StatementTyper(IndexedTyper):
                 negated = ast.copy_location(ast.UnaryOp(ast.USub(), value), value)
                 self._equation(target, value if isinstance(op, ast.Add) else negated, "sum")
             case ast.Assign([target], value) if self._is_element(target):
-                self._equation(target, *_as_update(target, value))
+                # On a tensor's first line, `y[t] = y[t] + ...` is a slip and no update.
+                is_first = all(w.equation.target not in _assigned_by(line) for w in self.written)
+                is_plain = is_first and not is_in_loop
+                self._equation(target, *((value, "") if is_plain else _as_update(target, value)))
             case ast.Assign([ast.Subscript() as target], value) if not is_in_loop:
                 self._abbreviate(target, value)
             case ast.For(target, source, body, []) if self._has_elements(body):
@@ -237,8 +240,9 @@ class StatementTyper(IndexedTyper):
         name = ast.unparse(target.value if isinstance(target, ast.Subscript) else target)
         shape = self.tensors[name].shape
         if not update and self.loops.outer_names is not None:
-            remedy = "write `+=` if no position repeats, or for an equation leave the loop out"
-            raise MisuseError(f"in a loop, `+=`, maximum() or minimum() updates a tensor; {remedy}")
+            own = ast.unparse(target)
+            forms = f"`{own} += ...`, or `{own} = maximum({own}, ...)` or likewise with minimum"
+            raise MisuseError(f"an update in a loop is {forms}; for an equation leave the loop out")
         parts: list[ast.expr] = []
         if isinstance(target, ast.Subscript):
             parts = self.written_subscripts(name, target, len(shape))
@@ -300,6 +304,9 @@ class StatementTyper(IndexedTyper):
         for number, (part, node) in enumerate(zip(parts, new.subscripts, strict=True)):
             if node.action is Action.COUNTER and node not in new.subscripts[:number]:
                 continue
+            if isinstance(part, ast.Name):
+                remedy = "choose a new one, and for a single position choose on the right"
+                raise self.error(part, f"the name '{part.id}' is already taken; {remedy}")
             length, literal = literal_of(self.tensors[name].shape[number]), literal_of(node)
             if literal is None or length is None:
                 cause = "on the left of `=`, a subscript is a new name, or a literal on an axis of"

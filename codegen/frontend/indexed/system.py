@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
 
 from ...ir.dtypes import BOOL, INT64, DType
-from ...ir.graph import Action, Node, walk
+from ...ir.graph import Node
 from ...ir.indexed.dependence import among, dependences, steps_of, units
 from ...ir.indexed.equations import Equation, Role, System, Tensor
 from ...ir.indexed.extents import windows_of
-from ...ir.indexed.simplify import literal_range
-from ...ir.indexed.space import Space
 from ...ir.kernel import ScalarGraph, Variant
 from ...ir.signature import Type
 from ...ir.values import Maybe, Seed, Typed
@@ -24,11 +21,11 @@ from ..library import Library
 from ..parameters import parameter_values
 from .builder import IndexedBuilder
 from .statements import StatementTyper
+from .steps import with_steps_written_out
 
 # What a recurrence is first taken to read: the lowest kind of number with which it makes sense.
 _GUESSES = (False, 0, 0.5)
 _MOST_ROUNDS = 8
-_MOST_STEPS = 32
 
 
 def evaluate_indexed(entry: Entry, library: Library, variant: Variant) -> ScalarGraph:
@@ -129,7 +126,7 @@ class _Attempt:
         for recurrence, line in typer.recurrences:
             tensors |= recurrence.tensors
             lines |= dict.fromkeys(recurrence.equations, line)
-        lines = {_with_steps_written_out(space, each): line for each, line in lines.items()}
+        lines = {with_steps_written_out(self.builder, each): line for each, line in lines.items()}
         links = dependences([*lines])
         for cycle in (unit for unit in units([*lines], links) if among(unit, links)):
             if any(each.update for each in cycle) or not steps_of(space, cycle, links):
@@ -161,31 +158,11 @@ class _Attempt:
         )
 
 
-def _with_steps_written_out(space: Space, equation: Equation) -> Equation:
-    """In a sum of its own earlier steps over a literal range, each has a literal distance."""
-
-    def unroll(_: Node, node: Node) -> Node:
-        if node.action is not Action.TOTAL or node.label != "sum":
-            return node
-        term, counter = node.inputs
-        values = literal_range(counter) or ()
-        own = (n for n in walk([term]) if n.action is Action.READ and n.label == equation.target)
-        pairs = (
-            pair for read in own for pair in zip(read.inputs, equation.subscripts, strict=False)
-        )
-        is_step = any({counter, written} <= space.free(used) for used, written in pairs)
-        if not is_step or not 0 < len(values) <= _MOST_STEPS:
-            return node
-        terms = (space.substitute([term], {counter: space.integer(value)})[0] for value in values)
-        return reduce(partial(space.apply, "add"), terms)
-
-    return equation.mapped(lambda roots: space.rewrite(roots, unroll))
-
-
 def _describe_cycle(cycle: list[Equation]) -> str:
     names = list(dict.fromkeys(f"'{equation.target}'" for equation in cycle))
     who = f"{' and '.join(names)} read each other" if len(names) > 1 else f"{names[0]} reads itself"
     return (
         f"{who} in an order that is not supported; a recurrence reads a literal number of steps "
-        "back along one axis, as in `h[t - 1]`, or always ahead"
+        "back along one axis, as in `h[t - 1]`, or always ahead. To reach further, keep what is "
+        "needed in a second axis of `h`; for two axes, step along their anti-diagonals"
     )

@@ -127,14 +127,20 @@ class EquationEvaluator(Evaluator):
         return self._length_subscripted(counter)
 
     def _length_subscripted(self, counter: Node) -> int:
-        """A range that comes from unknown data is within any axis that it always reads."""
+        """A range that comes from unknown data is within any axis that it always walks along."""
 
         def is_leaf(node: Node) -> bool:
             return bool(tested_inputs(node))
 
+        def walks(subscript: Node) -> bool:
+            moving = [side for side in subscript.inputs if counter in self.space.free(side)]
+            is_shifted = subscript.label in ("add", "subtract") and len(moving) == 1
+            return subscript is counter or (is_shifted and walks(moving[0]))
+
         for read in (n for n in walk(self.equation.roots, is_leaf) if n.action is Action.READ):
-            if counter in read.inputs:
-                return self.tensors.shapes[read.label][read.inputs.index(counter)]
+            for subscript, length in zip(read.inputs, self.tensors.shapes[read.label], strict=True):
+                if walks(subscript):
+                    return length
         return self.count_of(self.value(counter.inputs[1]), "a range that comes from data")
 
     # Totals
