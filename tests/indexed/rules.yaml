@@ -24,6 +24,29 @@ ops:
       y[t] = x[t] + near[t] * prod(sigmoid(y[t - k]) for k in (1, 3) if k <= t)
     doc: Literal ranges of earlier steps.
 
+  gated_peaks:
+    signature: "(x: [T]) -> y[T]"
+    dtypes: [float64]
+    formula: |
+      peak: [T]
+      peak[t] = max((y[t - k] for k in range(1, 4) if k <= t), initial=0.25)
+      y[t] = sigmoid(x[t] - sum(peak[t - k] for k in range(2) if k <= t))
+    doc: Each reads the other's earlier steps, and one within a call.
+
+  limited:
+    signature: "(x, /)"
+    dtypes: [float64]
+    formula: x
+    gradient: {x: "clip(grad, -1, 1)"}
+    surrogate: true
+    doc: Its rule is not linear in the cotangent.
+
+  limited_copy:
+    signature: "(x: [T]) -> y[T]"
+    dtypes: [float64]
+    formula: y[t] = limited(x[t])
+    doc: So neither is this gradient.
+
   steepened:
     signature: "(x, factor: float = 2, /)"
     dtypes: [float64]
@@ -44,7 +67,9 @@ ops:
     doc: Each earlier step has a rule of its own.
 
   window_squares:
-    signature: "(x: [N], start: int64[()], count: int64[()]) -> y"
+    signature: "(x: [N], short: [K], start: int64[()], count: int64[()]) -> y"
     dtypes: [float64]
-    formula: y = sum(x[start + k] ** 2 for k in range(count))
-    doc: A range from data, shifted by data.
+    formula: |
+      never[k] = sum(short[k + j] for j in range(K - 1))
+      y = sum(never[k] + x[start + k] ** 2 for k in range(count))
+    doc: A range from data, shifted by data. A read in an empty total does not bound it.

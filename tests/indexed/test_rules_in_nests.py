@@ -1,5 +1,6 @@
 """A gradient rule holds wherever an indexed formula makes the call."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +34,21 @@ def echoes(x):
     return torch.stack(y)
 
 
+def gated_peaks(x):
+    y, peaks = [], []
+    for element in x:
+        peaks.append(torch.stack([*y[-3:], x.new_tensor(0.25)]).max())
+        y.append(torch.sigmoid(element - sum(peaks[-2:])))
+    return torch.stack(y)
+
+
 @pytest.mark.parametrize(
     ("name", "plain", "shape"),
     [
         ("prefix_logsumexp", lambda x: x.exp().cumsum(0).log(), (19,)),
         ("alignment", alignment, (4, 19)),
         ("echoes", echoes, (7,)),
+        ("gated_peaks", gated_peaks, (9,)),
     ],
 )
 def test_values_and_both_modes(ruled, name, plain, shape):
@@ -51,6 +61,17 @@ def test_values_and_both_modes(ruled, name, plain, shape):
 def test_a_rule_reads_a_counter_that_its_formula_does_not(ruled):
     [gradient] = ow.vjp(ruled.steep_copies, np.ones(4))[1](np.array([5.0, 1, 10, 100]))
     assert_array_equal(gradient, [321, 0, 0, 0])
+    with pytest.raises(NotImplementedError, match="its 'factor' varies with a counter"):
+        ow.jvp(ruled.steep_copies, [np.ones(4)], [np.ones(4)])
+
+
+def test_a_rule_that_clips_its_cotangent_has_that_slope(ruled):
+    def gradient(cotangent):
+        return ow.grad(lambda x: ow.sum(ruled.limited_copy(x) * cotangent))(np.ones(2))
+
+    assert_array_equal(
+        ow.jvp(gradient, [np.array([0.5, 3])], [np.full(2, 5.0)]), [[0.5, 1], [5, 0]]
+    )
 
 
 def test_each_step_that_is_written_out_keeps_its_rule(ruled):
@@ -64,8 +85,7 @@ def test_forward_mode_bounds_a_range_that_it_cannot_see(ruled):
     x = torch.arange(5, dtype=torch.float64)
 
     def slope(start, count):
-        return torch.func.jvp(lambda x: ruled.window_squares(x, start, count), (x,), (x * 0 + 1,))[
-            1
-        ]
+        total = partial(ruled.window_squares, short=x[:1], start=start, count=count)
+        return torch.func.jvp(total, (x,), (torch.ones_like(x),))[1]
 
     assert torch.vmap(slope)(torch.tensor([0, 3]), torch.tensor([5, 1])).tolist() == [20, 6]

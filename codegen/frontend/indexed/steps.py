@@ -1,4 +1,4 @@
-"""Writes out a total of a recurrence's earlier steps, so that each has a literal distance."""
+"""Writes out the totals over a recurrence's earlier steps, so that each has a literal distance."""
 
 from collections.abc import Callable, Collection
 from functools import cache, partial, reduce
@@ -9,51 +9,58 @@ from ...ir.indexed.simplify import literal_range
 from ...ir.indexed.space import COMBINING
 from .builder import IndexedBuilder
 
-_MOST_STEPS = 32
+MOST_STEPS = 32
 
 
-def with_steps_written_out(builder: IndexedBuilder, equation: Equation) -> Equation:
+def with_steps_written_out(
+    builder: IndexedBuilder, equation: Equation, cycle: Collection[str]
+) -> Equation:
+    """`cycle` names the recurrence's tensors. A mean or a logsumexp is such totals by now."""
     space = builder.space
 
-    def is_over_steps(total: Node) -> bool:
-        term, counter = total.inputs
-        own = (n for n in walk([term]) if n.action is Action.READ and n.label == equation.target)
-        pairs = (
-            pair for read in own for pair in zip(read.inputs, equation.subscripts, strict=False)
-        )
-        return any({counter, written} <= space.free(used) for used, written in pairs)
+    def is_over_steps(term: Node, counter: Node) -> bool:
+        reads = (n for n in walk([term]) if n.action is Action.READ and n.label in cycle)
+        moving = (space.free(subscript) for read in reads for subscript in read.inputs)
+        return any(counter in free and not free.isdisjoint(equation.counters) for free in moving)
 
-    def unroll(kinds: Collection[str], _: Node, node: Node) -> Node:
-        # In pairs, an extreme's ties would not split its gradient evenly. A constant has none.
-        if node.action is Action.OUTPUT and not node.inputs[1].inputs:
-            (value,) = space.rewrite(node.inputs[:1], partial(unroll, COMBINING))
-            return space.rebuilt(node, [value, node.inputs[1]])
-        if node.action is not Action.TOTAL or node.label not in kinds:
+    @cache
+    def unrolled(node: Node) -> Node:
+        if node.action is not Action.TOTAL or node.label not in COMBINING:
             return node
         term, counter = node.inputs
         values = literal_range(counter) or ()
-        if not 0 < len(values) <= _MOST_STEPS or not is_over_steps(node):
+        if not 0 < len(values) <= MOST_STEPS or not is_over_steps(term, counter):
             return node
         terms = (_fixing(builder, counter, value)(term) for value in values)
         return reduce(partial(space.apply, COMBINING[node.label]), terms)
 
-    return equation.mapped(lambda roots: space.rewrite(roots, partial(unroll, ("sum", "prod"))))
+    rewritten = _rewriting(builder, unrolled)
+    return equation.mapped(lambda roots: [*map(rewritten, roots)])
 
 
 def _fixing(builder: IndexedBuilder, counter: Node, value: int) -> Callable[[Node], Node]:
-    """As `Space.substitute`, but also in the gradient rules of the calls that it copies."""
     space = builder.space
-    copied = cache(lambda call: builder.marks.copied(call, fixed))
+    return _rewriting(
+        builder,
+        lambda node: space.integer(value) if node is counter else node,
+        lambda node: node is counter or counter not in space.free(node),
+    )
 
-    def change(old: Node, new: Node) -> Node:
-        if old.action is Action.OUTPUT and counter in space.free(old):
-            return space.rebuilt(old, [new.inputs[0], copied(old.inputs[1])])
-        return space.integer(value) if old is counter else new
 
-    def is_leaf(node: Node) -> bool:
-        return node is counter or counter not in space.free(node)
+def _rewriting(
+    builder: IndexedBuilder,
+    change: Callable[[Node], Node],
+    is_leaf: Callable[[Node], bool] = lambda _: False,
+) -> Callable[[Node], Node]:
+    """As `Space.rewrite`, but also in the gradient rule of each call that changes."""
+    copied = cache(lambda call: builder.marks.copied(call, rewritten))
 
-    def fixed(root: Node) -> Node:
-        return space.rewrite([root], change, is_leaf)[0]
+    def change_with_rule(old: Node, new: Node) -> Node:
+        if old.action is Action.OUTPUT and new is not old:
+            return builder.space.rebuilt(old, [new.inputs[0], copied(old.inputs[1])])
+        return change(new)
 
-    return fixed
+    def rewritten(root: Node) -> Node:
+        return builder.space.rewrite([root], change_with_rule, is_leaf)[0]
+
+    return rewritten

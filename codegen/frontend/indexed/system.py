@@ -1,6 +1,6 @@
 """An indexed formula for one dtype, as a checked system of equations."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from ..library import Library
 from ..parameters import parameter_values
 from .builder import IndexedBuilder
 from .statements import StatementTyper
-from .steps import with_steps_written_out
+from .steps import MOST_STEPS, with_steps_written_out
 
 # What a recurrence is first taken to read: the lowest kind of number with which it makes sense.
 _GUESSES = (False, 0, 0.5)
@@ -126,11 +126,15 @@ class _Attempt:
         for recurrence, line in typer.recurrences:
             tensors |= recurrence.tensors
             lines |= dict.fromkeys(recurrence.equations, line)
-        lines = {with_steps_written_out(self.builder, each): line for each, line in lines.items()}
-        links = dependences([*lines])
-        for cycle in (unit for unit in units([*lines], links) if among(unit, links)):
-            if any(each.update for each in cycle) or not steps_of(space, cycle, links):
-                raise typer.error(lines[cycle[0]], _describe_cycle(cycle))
+        unordered = {
+            e: {o.target for o in cycle} for cycle in self._unordered(lines) for e in cycle
+        }
+        lines = {
+            with_steps_written_out(self.builder, e, unordered[e]) if e in unordered else e: line
+            for e, line in lines.items()
+        }
+        for cycle in self._unordered(lines):
+            raise typer.error(lines[cycle[0]], _describe_cycle(cycle))
 
         defined = {equation.target for equation in lines if not equation.update}
         starts = [self._zeros(tensors[name]) for name in dtypes if name not in defined]
@@ -141,6 +145,13 @@ class _Attempt:
         )
         system = replace(system, windows=windows_of(system), defaults=self._defaults())
         return replace(self.unfinished, outputs=outputs, system=system)
+
+    def _unordered(self, equations: Collection[Equation]) -> Iterator[list[Equation]]:
+        """The cycles that are no recurrences."""
+        links = dependences([*equations])
+        for cycle in (unit for unit in units([*equations], links) if among(unit, links)):
+            if any(each.update for each in cycle) or not steps_of(self.space, cycle, links):
+                yield cycle
 
     def _defaults(self) -> dict[Node, int]:
         given = ((p.name, p.default.value) for p in self.signature.of_type(Type.INT) if p.default)
@@ -163,6 +174,7 @@ def _describe_cycle(cycle: list[Equation]) -> str:
     who = f"{' and '.join(names)} read each other" if len(names) > 1 else f"{names[0]} reads itself"
     return (
         f"{who} in an order that is not supported; a recurrence reads a literal number of steps "
-        "back along one axis, as in `h[t - 1]`, or always ahead. To reach further, keep what is "
-        "needed in a second axis of `h`; for two axes, step along their anti-diagonals"
+        "back along one axis, as in `h[t - 1]`, or always ahead, also in a total over a literal "
+        f"range of up to {MOST_STEPS}. To reach further, keep what is needed in a second axis of "
+        "`h`; for two axes, step along their anti-diagonals"
     )

@@ -1,4 +1,4 @@
-"""Further derivatives of a formula by operands in which it is linear, from its own two kernels.
+"""Further derivatives of a formula by operands in which it is linear, from its fused kernels.
 
 Its derivative in a direction is the formula itself, with that direction in the operand's place.
 A direction is None for an operand that does not vary.
@@ -13,10 +13,10 @@ from .traces import Values
 
 
 def derivative(calls: Calls, op: Operation, arguments: Values, directions: Values) -> Values:
-    """For each output."""
+    """The tangent of each output."""
     totals: Values = [None] * op.output_count
-    for _, turned in _turned(arguments, directions):
-        results = as_tuple(calls.run(op, tuple(turned)))
+    for _, replaced in _with_each_direction(arguments, directions):
+        results = as_tuple(calls.run(op, tuple(replaced)))
         totals = _sums(calls, totals, [r if is_inexact(calls.dtype(r)) else None for r in results])
     return totals
 
@@ -29,19 +29,22 @@ def derivative_of_gradients(
     directions: Values,
     wanted: Sequence[bool],
 ) -> Values:
-    """For each wanted argument. An operand's gradient does not depend on that operand."""
+    """The tangent of each wanted gradient. That of an operand does not depend on the operand."""
     totals: Values = [None] * len(arguments)
-    for number, turned in _turned(arguments, directions):
+    for number, replaced in _with_each_direction(arguments, directions):
         others = [is_wanted and other != number for other, is_wanted in enumerate(wanted)]
         if any(others):
-            totals = _sums(calls, totals, calls.gradients(op, turned, cotangents, others))
+            totals = _sums(calls, totals, calls.gradients(op, replaced, cotangents, others))
     return totals
 
 
 def pulled_through_gradients(
     calls: Calls, op: Operation, inputs: Values, directions: Values, wanted: Sequence[bool]
 ) -> Values:
-    """The inputs are the arguments and then the cotangents. Second derivatives are symmetric."""
+    """The gradient of a GradientStep, whose outputs have `directions` as their cotangents.
+
+    Second derivatives are symmetric, so for the arguments it equals the forward mode.
+    """
     count = len(directions)
     arguments, cotangents = inputs[:count], inputs[count:]
     found = derivative_of_gradients(calls, op, arguments, cotangents, directions, wanted[:count])
@@ -54,7 +57,7 @@ def pulled_through_gradients(
 def pushed_through_gradients(
     calls: Calls, op: Operation, inputs: Values, tangents: Values, wanted: Sequence[bool]
 ) -> Values:
-    """The inputs are as above. Any gradient is linear in its cotangents."""
+    """The forward mode of a GradientStep, which is linear in its cotangents too."""
     count = len(wanted)
     arguments, cotangents = inputs[:count], inputs[count:]
     found = derivative_of_gradients(calls, op, arguments, cotangents, tangents[:count], wanted)
@@ -63,7 +66,7 @@ def pushed_through_gradients(
     return _sums(calls, found, calls.gradients(op, arguments, tangents[count:], wanted))
 
 
-def _turned(arguments: Values, directions: Values) -> Iterator[tuple[int, Values]]:
+def _with_each_direction(arguments: Values, directions: Values) -> Iterator[tuple[int, Values]]:
     for number, direction in enumerate(directions):
         if direction is not None:
             yield number, [*arguments[:number], direction, *arguments[number + 1 :]]

@@ -17,7 +17,7 @@ from ..._row_rule import broadcast_shapes
 from ...codegen.autodiff.indexed.totals import Nest
 from ...codegen.ir.graph import Action, Node, walk
 from ...codegen.ir.indexed.equations import Equation
-from ...codegen.ir.indexed.space import Space, kind_of, tested_inputs
+from ...codegen.ir.indexed.space import Space, kind_of, tested_inputs, totals_in
 from ..arrays import call, reshaped, spread
 from .evaluator import HOST, Evaluator, dtype_of, identity_of, is_number
 from .products import product
@@ -129,19 +129,39 @@ class EquationEvaluator(Evaluator):
     def _length_subscripted(self, counter: Node) -> int:
         """A range that comes from unknown data is within any axis that it always walks along."""
 
-        def is_leaf(node: Node) -> bool:
-            return bool(tested_inputs(node))
-
         def walks(subscript: Node) -> bool:
             moving = [side for side in subscript.inputs if counter in self.space.free(side)]
             is_shifted = subscript.label in ("add", "subtract") and len(moving) == 1
             return subscript is counter or (is_shifted and walks(moving[0]))
 
-        for read in (n for n in walk(self.equation.roots, is_leaf) if n.action is Action.READ):
+        for read in self._read_at_every_turn(counter):
             for subscript, length in zip(read.inputs, self.tensors.shapes[read.label], strict=True):
                 if walks(subscript):
                     return length
         return self.count_of(self.value(counter.inputs[1]), "a range that comes from data")
+
+    def _read_at_every_turn(self, counter: Node) -> list[Node]:
+        """Or at none, if the loops within it are empty, and then it has no terms either."""
+        space, equation = self.space, self.equation
+
+        def is_steady(inner: Node) -> bool:
+            return inner is counter or counter not in space.free(inner)
+
+        def is_next_clause(total: Node) -> bool:
+            term = total.inputs[0]
+            is_alike = term.action is Action.TOTAL and term.label == total.label
+            return is_alike and is_steady(term.inputs[1])
+
+        if counter in equation.counters:
+            is_regular = equation.condition is space.true and all(map(is_steady, equation.counters))
+            terms = [equation.value, *equation.subscripts] if is_regular else []
+        else:
+            totals = [total for total in totals_in(equation.roots) if total.inputs[1] is counter]
+            while totals and all(map(is_next_clause, totals)):
+                totals = [total.inputs[0] for total in totals]
+            terms = [total.inputs[0] for total in totals]
+        always = walk(terms, lambda node: node.action is Action.TOTAL or bool(tested_inputs(node)))
+        return [node for node in always if node.action is Action.READ]
 
     # Totals
 

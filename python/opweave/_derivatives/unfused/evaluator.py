@@ -7,7 +7,7 @@ attributes rules out its other side, as it does in a kernel.
 import copy
 from collections import ChainMap
 from collections.abc import Iterator, MutableMapping
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -164,8 +164,16 @@ class Evaluator:
     def call_inlined(self, callee: Operation, arguments: dict[str, Any]) -> tuple[Any, ...]:
         if callee.seed_numbers:
             cause = f"{callee.name} has both a seed and a `gradient`, and is not called elementwise"
-            raise NotImplementedError(f"{self.op.name} has only a first gradient: {cause}")
+            self._refuse(cause)
+        for name in (callee.parameters[number].name for number in callee.attribute_numbers):
+            if self.calls.is_array(given := arguments.get(name)) and self.calls.shape(given):
+                self._refuse(
+                    f"{callee.name} has a `gradient`, and its '{name}' varies with a counter"
+                )
         return self.run(callee, arguments)
+
+    def _refuse(self, cause: str) -> NoReturn:
+        raise NotImplementedError(f"{self.op.name} has only a first gradient: {cause}")
 
     def run(self, callee: Operation, arguments: dict[str, Any]) -> tuple[Any, ...]:
         given = [arguments.get(p.name, p.default) for p in callee.parameters]

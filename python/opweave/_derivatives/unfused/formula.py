@@ -40,7 +40,9 @@ class Unfused:
         """Whether it is an indexed formula, and linear in each operand that has a direction."""
         system, pairs = self.formula.graph.system, zip(self.op.parameters, directions, strict=True)
         names = [parameter.name for parameter, direction in pairs if direction is not None]
-        return system is not None and all(is_linear_in(system, name) for name in names)
+        if system is None or _calls_rule_of_pack(self.formula):
+            return False
+        return all(is_linear_in(system, name) for name in names)
 
     def results(self, arguments: Values) -> Values:
         graph = self.formula.graph
@@ -139,6 +141,16 @@ def _converted(calls: Tracing, value: Any, dtype: DType) -> Any:
     if loses_imaginary_part(calls.dtype(value), dtype):
         value = call(calls, "real", value)
     return cast(calls, value, dtype)
+
+
+@cache
+def _calls_rule_of_pack(formula: Formula) -> bool:
+    """Such a rule need not be linear in its cotangent, as one that clips it is not."""
+    graph = formula.graph
+    assert graph.system
+    nodes = walk(root for equation in graph.system.equations for root in equation.roots)
+    origins = (graph.builder.marks.of(n).origin for n in nodes if n.action is Action.CALL)
+    return any(isinstance(origin, Inlined) and not origin.is_built_in for origin in origins)
 
 
 @cache
