@@ -23,6 +23,8 @@ constexpr int64_t kLargestOwnFilters = 1 << 20;
 // In place, a vector's lanes are channels of one group.
 constexpr int64_t kFewestChannels = 16;
 constexpr int64_t kMostWindowsInPlace = 4096;
+// An image is then transposed at the end, which takes so many terms for each element to repay.
+constexpr int64_t kFewestTerms = 144;
 
 // The axis of a slab's results that so many threads can divide evenly: examples, or else rows.
 std::optional<int> axis_to_share(const Shape& result, Sought sought, int threads) {
@@ -68,6 +70,7 @@ Slabs::Slabs(Convolution convolution, Sought sought, Device device)
   const int64_t channels = sought == Sought::image ? weight[1] : filter_count / groups;
   are_in_place_ =
       channels >= kFewestChannels && (sought == Sought::results || window_count >= kFewestWindows);
+  if (sought == Sought::image) are_in_place_ &= weight_size / (channels * groups) >= kFewestTerms;
 
   const double bytes_per_window =
       2.0 * sizeof(float) * window_size + weight_size / cpu::kTermsPerByte;

@@ -59,15 +59,21 @@ def generated(spec):
     return spec.with_name("generated")
 
 
-def test_output_depends_only_on_the_spec(tmp_path):
+@pytest.fixture(scope="module")
+def whole_outputs(tmp_path_factory):
     outputs = []
     for seed, locale in [("0", "C.UTF-8"), ("4242", "C")]:
-        spec = tmp_path / seed / "ops.yaml"
-        spec.parent.mkdir()
+        spec = tmp_path_factory.mktemp(seed) / "ops.yaml"
         spec.write_bytes(with_new_ops())
         assert generate(spec, PYTHONHASHSEED=seed, LC_ALL=locale, PYTHONUTF8="0").returncode == 0
         outputs.append(contents(spec.with_name("generated")))
-    assert outputs[0] and outputs[0] == outputs[1]
+    return outputs
+
+
+@pytest.mark.xdist_group("whole_outputs")
+def test_output_depends_only_on_the_spec(whole_outputs):
+    first, second = whole_outputs
+    assert first and first == second
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -76,12 +82,13 @@ def test_a_spec_saved_on_windows_means_the_same(encoding):
     assert render(load_spec(saved)) == render(load_spec(SPEC.encode()))
 
 
-def test_generated_cpp_fits_the_line_length():
+@pytest.mark.xdist_group("whole_outputs")
+def test_generated_cpp_fits_the_line_length(whole_outputs):
     too_long = [
         f"{path}: {line}"
-        for path, text in render(load_spec(with_new_ops())).items()
-        for line in text.splitlines()
-        if path.suffix in (".h", ".cpp") and len(line) > 100
+        for path, text in whole_outputs[0].items()
+        for line in text.decode().splitlines()
+        if path.endswith((".h", ".cpp")) and len(line) > 100
     ]
     assert not too_long
 

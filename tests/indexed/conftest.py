@@ -1,8 +1,8 @@
 import functools
-import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 import opweave as ow
 from opweave._testing.targets import running_on
@@ -12,6 +12,8 @@ SPECS = {
     "nests": Path(__file__).with_name("ops.yaml"),
     "tuned": Path(__file__).with_name("tuned.yaml"),
 }
+# A twin is slow to build, so it has only the ops that are compared, and of `floats` only float32.
+TWINNED = {"nests": ["norm", "lookup"], "tuned": ["filtered", "framed", "smoothed"]}
 
 
 @pytest.fixture(scope="session")
@@ -43,9 +45,11 @@ def built_for(tmp_path_factory):
     def load(pack, isa):
         spec = SPECS[pack]
         if isa != usual:
-            text = re.sub(r"(?m)^package: \w+", rf"\g<0>_{isa}", spec.read_text())
+            twin = yaml.safe_load(spec.read_text().replace("dtypes: [floats]", "dtypes: [float32]"))
+            twin["package"] += f"_{isa}"
+            twin["ops"] = {name: twin["ops"][name] for name in TWINNED.get(pack, twin["ops"])}
             spec = tmp_path_factory.mktemp(isa) / "ops.yaml"
-            spec.write_text(text)
+            spec.write_text(yaml.safe_dump(twin, sort_keys=False))
         with running_on(isa):
             return ow.load(spec)
 

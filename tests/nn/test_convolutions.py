@@ -59,7 +59,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_operands_in_place_can_lie_anyhow(layout):
-    shapes = (2, 16, 13, 14), (18, 16, 2, 3), (2, 18, 12, 12)
+    shapes = (2, 16, 13, 14), (25, 16, 2, 3), (2, 25, 12, 12)
     arrays = [whole_numbers(*shape).float().numpy() for shape in shapes]
 
     def products(x, weight, y):

@@ -13,13 +13,13 @@ MOST_STEPS = 32
 
 
 def with_steps_written_out(
-    builder: IndexedBuilder, equation: Equation, cycle: Collection[str]
+    builder: IndexedBuilder, equation: Equation, cycle: Collection[Equation]
 ) -> Equation:
-    """`cycle` names the recurrence's tensors. A mean or a logsumexp is such totals by now."""
-    space = builder.space
+    """One equation of the cycle. A mean or a logsumexp is made of simpler totals by now."""
+    space, tensors = builder.space, {each.target for each in cycle}
 
     def is_over_steps(term: Node, counter: Node) -> bool:
-        reads = (n for n in walk([term]) if n.action is Action.READ and n.label in cycle)
+        reads = (n for n in walk([term]) if n.action is Action.READ and n.label in tensors)
         moving = (space.free(subscript) for read in reads for subscript in read.inputs)
         return any(counter in free and not free.isdisjoint(equation.counters) for free in moving)
 

@@ -126,13 +126,12 @@ class _Attempt:
         for recurrence, line in typer.recurrences:
             tensors |= recurrence.tensors
             lines |= dict.fromkeys(recurrence.equations, line)
-        unordered = {
-            e: {o.target for o in cycle} for cycle in self._unordered(lines) for e in cycle
+        rewritten = {
+            equation: with_steps_written_out(self.builder, equation, cycle)
+            for cycle in self._unordered(lines)
+            for equation in cycle
         }
-        lines = {
-            with_steps_written_out(self.builder, e, unordered[e]) if e in unordered else e: line
-            for e, line in lines.items()
-        }
+        lines = {rewritten.get(equation, equation): line for equation, line in lines.items()}
         for cycle in self._unordered(lines):
             raise typer.error(lines[cycle[0]], _describe_cycle(cycle))
 

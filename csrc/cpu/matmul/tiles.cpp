@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/kernels/half_conversions.h"
+#include "cpu/kernels/prefetch.h"
 
 #define OPWEAVE_UNROLLED _Pragma("GCC unroll 8")
 
@@ -37,7 +38,8 @@ void add_tile(const PanelJob& job, int64_t first_row, int first_column) {
     OPWEAVE_UNROLLED
     for (int j = 0; j < vectors; ++j) right[j] = reinterpret_cast<const Vector*>(line)[j];
     line += kPanelRowBytes;
-    __builtin_prefetch(left[rows - 1] + offset + 64);
+    // For a later tile. The processor cannot follow a stream for each row of each channel.
+    __builtin_prefetch(left[rows - 1] + offset + kCacheLine);
     OPWEAVE_UNROLLED
     for (int i = 0; i < rows; ++i) {
       const T factor = *reinterpret_cast<const T*>(left[i] + offset);
