@@ -5,6 +5,7 @@
 #include "core/copy.h"
 #include "cpu/matmul/unfolded.h"
 #include "ops/called.h"
+#include "ops/checked.h"
 #include "ops/views.h"
 #include "ops/window_slabs.h"
 
@@ -33,8 +34,7 @@ struct Precision {
 
 // A matrix for each group, whose rows are the first `row_axes` axes.
 Tensor matrices(const Tensor& x, int row_axes, int64_t groups) {
-  int64_t rows = 1;
-  for (int axis = 0; axis < row_axes; ++axis) rows *= x.shape()[axis];
+  const int64_t rows = checked::prod({x.shape().begin(), x.shape().begin() + row_axes});
   return opweave::reshape(x, {groups, rows / groups, x.size() / rows});
 }
 

@@ -62,7 +62,7 @@ def generated(spec):
 @pytest.fixture(scope="module")
 def whole_outputs(tmp_path_factory):
     outputs = []
-    for seed, locale in [("0", "C.UTF-8"), ("4242", "C")]:
+    for seed, locale in [("0", "C.UTF-8"), ("1", "C"), ("4242", "C.UTF-8")]:
         spec = tmp_path_factory.mktemp(seed) / "ops.yaml"
         spec.write_bytes(with_new_ops())
         assert generate(spec, PYTHONHASHSEED=seed, LC_ALL=locale, PYTHONUTF8="0").returncode == 0
@@ -72,8 +72,8 @@ def whole_outputs(tmp_path_factory):
 
 @pytest.mark.xdist_group("whole_outputs")
 def test_output_depends_only_on_the_spec(whole_outputs):
-    first, second = whole_outputs
-    assert first and first == second
+    first, second, third = whole_outputs
+    assert first and first == second == third
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

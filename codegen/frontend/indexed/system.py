@@ -131,9 +131,10 @@ class _Attempt:
             for cycle in self._unordered(lines)
             for equation in cycle
         }
-        lines = {rewritten.get(equation, equation): line for equation, line in lines.items()}
-        for cycle in self._unordered(lines):
-            raise typer.error(lines[cycle[0]], _describe_cycle(cycle))
+        if rewritten:
+            lines = {rewritten.get(equation, equation): line for equation, line in lines.items()}
+            for cycle in self._unordered(lines):
+                raise typer.error(lines[cycle[0]], _describe_cycle(cycle))
 
         defined = {equation.target for equation in lines if not equation.update}
         starts = [self._zeros(tensors[name]) for name in dtypes if name not in defined]

@@ -48,8 +48,9 @@ def pulled_through_gradients(
     count = len(directions)
     arguments, cotangents = inputs[:count], inputs[count:]
     found = derivative_of_gradients(calls, op, arguments, cotangents, directions, wanted[:count])
-    needs_results = any(wanted[count:])
-    results = derivative(calls, op, arguments, directions) if needs_results else cotangents
+    if not any(wanted[count:]):
+        return [*found, *[None] * len(cotangents)]
+    results = derivative(calls, op, arguments, directions)
     triples = zip(results, cotangents, wanted[count:], strict=True)
     return [*found, *(fitted(calls, r, c) if w and r is not None else None for r, c, w in triples)]
 

@@ -206,7 +206,8 @@ class GradientStep(Step):
         return idle.gathered(found, inputs)
 
     def _is_linear_along(self, calls: Tracing, inputs: Values, directions: Values) -> bool:
-        return _unfused(calls, self.op, inputs[: len(self.wanted)]).is_linear_along(directions)
+        op, arguments = self.op, inputs[: len(self.wanted)]
+        return op.form == "indexed" and _unfused(calls, op, arguments).is_linear_along(directions)
 
     def _idle(self, calls: Tracing, inputs: Values) -> "_Idle":
         return _Idle(calls, self.op, inputs[len(self.wanted) :])

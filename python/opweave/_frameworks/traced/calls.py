@@ -61,10 +61,13 @@ def _is_same(first: Tensor, second: Tensor) -> bool:
     if any(getattr(first, what) != getattr(second, what) for what in ("shape", "dtype", "device")):
         return False
     is_equal = first == second
-    if is_inexact(first.dtype):  # NaN does not equal itself, and -0 equals 0.
-        is_equal |= _core.isnan(first) & _core.isnan(second)
-        is_equal &= _core.signbit(first) == _core.signbit(second)
-    return bool(_core.all(is_equal))
+    if not is_inexact(first.dtype):
+        return bool(_core.all(is_equal))
+    # NaN does not equal itself, and -0 equals 0.
+    return bool(
+        (_core.all(is_equal) or _core.all(is_equal | (_core.isnan(first) & _core.isnan(second))))
+        and _core.all(_core.signbit(first) == _core.signbit(second))
+    )
 
 
 def holds_traced(value: Any) -> bool:
