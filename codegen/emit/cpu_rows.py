@@ -1,10 +1,11 @@
 """Writes a row kernel's steps as the tables of the CPU's RowProgram (csrc/core/kernel.h)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..ir.graph import walk
+from ..ir.graph import Node, walk
 from ..ir.names import cpp_name
+from ..ir.signature import Signature
 from ..schedule.lowering import Lowered
 from ..schedule.row_steps import RowPass, RowVariable, Step, StepKind
 from .functor import Functor, Spell, name_variables, new_namer, write_functor
@@ -22,7 +23,7 @@ class RowProgram:
     needs_one_axis: bool  # Although it has no running total itself.
 
 
-def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
+def write_row_program(op: str, signature: Signature, kernel: Lowered, spell: Spell) -> RowProgram:
     assert kernel.rows
     scans = any(step.kind is StepKind.SCAN for step in kernel.rows.steps)
     namer = new_namer(kernel)
@@ -31,11 +32,13 @@ def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
         variable: namer.fresh(op) if name == cpp_name(op) else name
         for variable, name in name_variables(kernel, namer).items()
     }
+    flagged = {parameter.cpp_name for parameter in signature.flagged}
+    optional = {node for node, name in kernel.loads.items() if name in flagged}
     functors, summed, serves_rare_rows = [], {}, False
     for one_pass in kernel.rows.passes:
         serves_rare_rows |= one_pass.gate is not None
         for step in (s for s in one_pass.steps if s.kind is StepKind.MAP and not s.is_repeat):
-            functor = _functor(kernel, step, names, spell)
+            functor = _functor(kernel, step, names, spell, () if serves_rare_rows else optional)
             # Interleaved loops would be a quarter of a norm's build, for rows that seldom come.
             functors.append(replace(functor, has_long_chain=False) if serves_rare_rows else functor)
             is_cheap = not (functor.has_long_chain or functor.has_rare_inputs or functor.loops)
@@ -54,14 +57,16 @@ def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
     )
 
 
-def _functor(kernel: Lowered, step: Step, names: Names, spell: Spell) -> Functor:
+def _functor(
+    kernel: Lowered, step: Step, names: Names, spell: Spell, optional: Collection[Node]
+) -> Functor:
     given = {variable.node: names[variable] for variable in step.inputs}
     results = [variable.node for variable in step.outputs]
     # The runtime lays attributes out in order, so a step declares all up to the last it reads.
     attributes, read = list(kernel.attributes), walk(results, given.__contains__)
     while attributes and attributes[-1] not in read:
         attributes.pop()
-    return write_functor(kernel, given, results, attributes, spell)
+    return write_functor(kernel, given, results, attributes, spell, optional)
 
 
 def _opening(one_pass: RowPass, names: Names) -> str:

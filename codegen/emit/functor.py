@@ -1,7 +1,7 @@
 """Writes part of a formula's graph as C++ statements, or as a functor."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..ir.dtypes import BOOL, SETS, DType
@@ -118,6 +118,7 @@ class Functor:
     has_long_chain: bool  # Its speed depends on the latency of its operations.
     gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
     uniform_inputs: tuple[int, ...]  # Per-row ones that a loop along a row can hold in registers.
+    optional_inputs: tuple[int, ...]  # Optional operands that such a loop could hold there too.
     loops: tuple[LoopBody, ...]
     invariants: Invariants | None
 
@@ -132,6 +133,7 @@ def write_functor(
     results: Sequence[Node],
     attributes: Sequence[Node],
     spell: Spell,
+    optional: Collection[Node] = (),
 ) -> Functor:
     """A function from the nodes in `given`, which have those names, to `results`."""
     namer = new_namer(kernel)
@@ -150,6 +152,7 @@ def write_functor(
     loops = LoopBodies(kernel.graph.builder.graph, spell)
     statements, values = write_statements(known, results, loops, kernel.names, namer)
     returned = f"{{{', '.join(values)}}}" if len(results) > 1 else values[0]
+    holdable = {} if has_rare_inputs else _holdable_inputs(given, computed)
     invariants = None
     if members:
         invariants = _write_invariants(kernel, members, given, has_rare_inputs, spell)
@@ -165,7 +168,8 @@ def write_functor(
         gains_from_constant=len(given) == 2
         and not loops.written
         and any(_gains_from_fixing(node, list(given)[1]) for node in computed),
-        uniform_inputs=() if has_rare_inputs else _uniform_inputs(given, computed),
+        uniform_inputs=tuple(n for n, node in holdable.items() if node.level == Level.ROW),
+        optional_inputs=tuple(n for n, node in holdable.items() if node in optional),
         loops=loops.written,
         invariants=invariants,
     )
@@ -284,15 +288,16 @@ def _gains_from_fixing(node: Node, operand: Node) -> bool:
     return node.dtype in helped and node.inputs[-1] is operand
 
 
-def _uniform_inputs(given: Mapping[Node, str], computed: Sequence[Node]) -> tuple[int, ...]:
+def _holdable_inputs(given: Mapping[Node, str], computed: Sequence[Node]) -> dict[int, Node]:
+    """By number, those that a loop over elements can hold in registers, and stay vectorised."""
     if all(node.level < Level.ELEMENT for node in given):
-        return ()
+        return {}
     tested = {source for node in computed if not _takes_fixed(node) for source in node.inputs}
-    return tuple(
-        number
+    return {
+        number: node
         for number, node in enumerate(given)
-        if node.level == Level.ROW and node.dtype in SETS["real"] and node not in tested
-    )
+        if node.dtype in SETS["real"] and node not in tested
+    }
 
 
 def _takes_fixed(node: Node) -> bool:

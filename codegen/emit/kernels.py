@@ -105,7 +105,7 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
         )
         cuda_loops, on_cuda = share(f"{name}_Loops", lowered, write_cuda_loops)
     elif kernel.uses_rows:
-        programs, on_cpu = share(name, lowered, partial(write_row_program, name))
+        programs, on_cpu = share(name, lowered, partial(write_row_program, name, kernel.signature))
         row_functors, on_cuda = share(name, lowered, write_row_functor)
     else:
         functors, on_cpu = share(name, lowered, write_kernel_functor)

@@ -26,7 +26,7 @@ from .schema import schema_text
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
 
-ABI_VERSION = 3  # As in csrc/pack/abi.h.
+ABI_VERSION = 4  # As in csrc/pack/abi.h.
 
 _File = tuple[str, str, dict[str, object]]  # Its path, its template and what that is given.
 

@@ -57,6 +57,14 @@ enum class Action : uint8_t {
   reverse,
 };
 
+// A step's map for lines that are parts of rows. Either loop may be null.
+struct LineLoops {
+  LinesFunction* map = nullptr;
+  const bool* is_uniform = nullptr;  // Of each input, whether it has one element for each line.
+  // For a map whose one result only a sum reads. It writes an array with the sum of each line.
+  LinesFunction* sum = nullptr;
+};
+
 // Inputs and outputs are numbers of variables, none twice. Each variable is written by one step,
 // and a per-element one lasts only for that pass: a later pass that needs it has that step again.
 // A sum or product of bools or integers may be wider than its input: int64 or uint64.
@@ -71,13 +79,8 @@ struct Step {
   const int32_t* inputs = nullptr;
   const int32_t* outputs = nullptr;
   MapFunction* map = nullptr;
-  // Null, or the same map for lines that are parts of rows. `is_uniform` then says of each input
-  // whether it is per row and not repeated, with one element for each line.
-  LinesFunction* map_lines = nullptr;
-  const bool* is_uniform = nullptr;
-  // Null, or for a map whose one result only a sum reads, both in one loop. It takes inputs as
-  // `map_lines` does, and writes an array with the sum of each line.
-  LinesFunction* sum_lines = nullptr;
+  LineLoops lines = {};        // Only per-row inputs are uniform.
+  LineLoops fixed_lines = {};  // Optional operands are too.
 };
 
 // A formula that works along rows. Its first variables are the operands, which any pass may read.
@@ -169,7 +172,7 @@ struct Kernel {
   const Kernel* cases = nullptr;
   bool takes_positions = false;  // As its last input. See core/positions.h.
   bool has_loop = false;         // So an element may take any time. Only a hint.
-  uint8_t unused[2] = {};
+  uint16_t case_count = 0;
   int32_t step_count = 0;
   const SequenceStep* sequence = nullptr;  // If it has one, its last inputs come from that.
 };

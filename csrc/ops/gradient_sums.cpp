@@ -7,6 +7,7 @@
 
 #include "core/copy.h"
 #include "core/slices.h"
+#include "cpu/backend.h"
 #include "cpu/threads.h"
 #include "ops/called.h"
 #include "ops/scatter_sum.h"
@@ -89,7 +90,7 @@ class GradientSums::SlabRun {
       const DType dtype = job_.kernel.outputs[each.output].stores;
       if (is_summed(each)) whole.totals.emplace_back(each.argument->shape(), dtype, device_);
     }
-    share(whole);
+    if (!run_with_totals(whole)) share(whole);
 
     Tensors results;
     auto total = whole.totals.begin();
@@ -160,6 +161,38 @@ class GradientSums::SlabRun {
       if (!axes_[axis]) rows.push_back(whole.shape[axis]);
     }
     return opweave::reshape(whole.outputs[place], rows);
+  }
+
+  // The CPU's row engine can sum most gradients itself, and needs no room for unwanted ones.
+  bool run_with_totals(const Slab& whole) const {
+    const Kernel& kernel = job_.kernel;
+    if (device_.is_cuda() || !kernel.rows || kernel.sequence || !earlier_.empty()) return false;
+    if (kernel.output_count > Job::kMostUnread) return false;
+    std::vector<const Tensor*> totals(kernel.output_count);
+    auto total = whole.totals.begin();
+    bool is_smaller = false;
+    for (const Wanted& each : wanted_) {
+      if (!is_summed(each)) continue;
+      if (is_whole(each.output) || totals[each.output]) return false;
+      is_smaller |= total->size() < checked_size(job_.shape, 1);
+      totals[each.output] = &*total++;
+    }
+
+    Tensors outputs;
+    uint64_t unread = 0;
+    auto kept = whole.outputs.begin();
+    for (int output = 0; output < kernel.output_count; ++output) {
+      if (is_whole(output) || totals[output]) {
+        outputs.push_back(totals[output] ? *totals[output] : *kept++);
+      } else {
+        outputs.emplace_back(Shape(), kernel.outputs[output].stores, device_);
+        unread |= uint64_t{1} << output;
+      }
+    }
+    const Job job{job_.op, kernel, job_.inputs, job_.attributes, job_.shape, outputs, unread};
+    if (is_smaller) return cpu::rows_with_totals(job, axes_);
+    cpu::rows(job, axes_);
+    return true;
   }
 
   // The outermost in memory that is no part of a row, if any is left.

@@ -16,7 +16,7 @@
 
 namespace opweave::abi {
 
-inline constexpr int32_t kVersion = 3;
+inline constexpr int32_t kVersion = 4;
 
 // A parameter's type in the spec.
 enum class Type : uint8_t {

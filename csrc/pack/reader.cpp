@@ -14,6 +14,7 @@ namespace {
 void read_lists(RowProgram& program);
 void read_lists(NestPlan& plan);
 void read_lists(Nest& nest);
+void read_lists(SequenceStep& step);
 void read_lists(Kernel& kernel);
 void read_lists(Op& op);
 void read_lists(Table& table);
@@ -53,7 +54,11 @@ void read_lists(Nest& nest) {
   nest.cuda = read_records(nest.cuda, 1);
 }
 
+void read_lists(SequenceStep& step) { step.kernel = read_records(step.kernel, 1); }
+
 void read_lists(Kernel& kernel) {
+  kernel.cases = read_records(kernel.cases, kernel.case_count);
+  kernel.sequence = read_records(kernel.sequence, kernel.step_count);
   kernel.nest = read_records(kernel.nest, 1);
   kernel.outputs = read_records(kernel.outputs, kernel.output_count);
   kernel.rows = read_records(kernel.rows, 1);

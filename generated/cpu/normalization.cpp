@@ -219,6 +219,7 @@ struct rms_norm_Form1 {
   struct Step3 {
     using Signature = float(float, float, float);
     static constexpr int kUniformInputs[] = {1};
+    static constexpr int kOptionalInputs[] = {2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -365,6 +366,7 @@ struct rms_norm_Form2 {
   struct Step3 {
     using Signature = double(double, double, double);
     static constexpr int kUniformInputs[] = {1};
+    static constexpr int kOptionalInputs[] = {2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -543,6 +545,7 @@ struct layer_norm_Form1 {
   struct Step4 {
     using Signature = float(float, float, float, float, float);
     static constexpr int kUniformInputs[] = {1, 2};
+    static constexpr int kOptionalInputs[] = {3, 4};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -772,6 +775,7 @@ struct layer_norm_Form2 {
   struct Step4 {
     using Signature = double(double, double, double, double, double);
     static constexpr int kUniformInputs[] = {1, 2};
+    static constexpr int kOptionalInputs[] = {3, 4};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

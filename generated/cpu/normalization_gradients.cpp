@@ -211,6 +211,7 @@ struct logsumexp_Gradient_ {
 struct rms_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = Tuple<float, float>(float, float, float);
+    static constexpr int kOptionalInputs[] = {2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -245,6 +246,7 @@ struct rms_norm_Gradient_Form1 {
   struct Step3 {
     using Signature = Tuple<float, float>(float, float, float, float, float);
     static constexpr int kUniformInputs[] = {2, 3};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -398,6 +400,7 @@ struct rms_norm_Gradient_Form1 {
 struct rms_norm_Gradient_Form2 {
   struct Step1 {
     using Signature = Tuple<double, double>(double, double, double);
+    static constexpr int kOptionalInputs[] = {2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -432,6 +435,7 @@ struct rms_norm_Gradient_Form2 {
   struct Step3 {
     using Signature = Tuple<double, double>(double, double, double, double, double);
     static constexpr int kUniformInputs[] = {2, 3};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -587,6 +591,7 @@ struct rms_norm_Gradient_Form2 {
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float, float);
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -649,6 +654,7 @@ struct layer_norm_Gradient_Form1 {
   struct Step5 {
     using Signature = float(float, float, float, float, float);
     static constexpr int kUniformInputs[] = {3, 4};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -677,6 +683,7 @@ struct layer_norm_Gradient_Form1 {
   struct Step7 {
     using Signature = Tuple<float, float>(float, float, float, float, float, float, float);
     static constexpr int kUniformInputs[] = {2, 4, 5, 6};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -966,6 +973,7 @@ struct layer_norm_Gradient_Form1 {
 struct layer_norm_Gradient_Form2 {
   struct Step1 {
     using Signature = float(float, float);
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -1028,6 +1036,7 @@ struct layer_norm_Gradient_Form2 {
   struct Step5 {
     using Signature = float(float, float, float, float, float);
     static constexpr int kUniformInputs[] = {3, 4};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -1056,6 +1065,7 @@ struct layer_norm_Gradient_Form2 {
   struct Step7 {
     using Signature = Tuple<float, float>(float, float, float, float, float, float, float);
     static constexpr int kUniformInputs[] = {2, 4, 5, 6};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -1346,6 +1356,7 @@ struct layer_norm_Gradient_Form2 {
 struct layer_norm_Gradient_Form3 {
   struct Step1 {
     using Signature = double(double, double);
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -1408,6 +1419,7 @@ struct layer_norm_Gradient_Form3 {
   struct Step5 {
     using Signature = double(double, double, double, double, double);
     static constexpr int kUniformInputs[] = {3, 4};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -1436,6 +1448,7 @@ struct layer_norm_Gradient_Form3 {
   struct Step7 {
     using Signature = Tuple<double, double>(double, double, double, double, double, double, double);
     static constexpr int kUniformInputs[] = {2, 4, 5, 6};
+    static constexpr int kOptionalInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 

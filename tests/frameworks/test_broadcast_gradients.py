@@ -70,6 +70,63 @@ def test_a_cotangent_that_is_passed_on_is_summed_and_left_alone(bias_shape, layo
     assert_same(given.to_device("cpu"), cotangent)
 
 
+ROWS_AND_WEIGHTS = {
+    "one for each position": ((1501, 200), (200,), -1),
+    "long rows": ((70, 9001), (9001,), -1),
+    "one for each channel": ((9, 4, 8, 1100), (4, 8, 1), (2, 3)),
+    "short channels": ((21, 32, 3, 196), (32, 3, 1), (2, 3)),
+    "channels of several blocks": ((5, 3, 2, 15_000), (3, 2, 1), (2, 3)),
+    "one for each row": ((700, 513), (700, 1), -1),
+    "one for all": ((300, 1024), (), -1),
+    "one for each head": ((200, 6, 256), (6, 256), -1),
+    "one for each example": ((3, 700, 128), (3, 1, 128), -1),
+}
+
+
+@pytest.mark.parametrize("case", ROWS_AND_WEIGHTS)
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("has_rare_rows", [False, True])
+def test_a_row_kernel_adds_each_term_of_a_weight_once(case, dtype, has_rare_rows):
+    shape, own, axis = ROWS_AND_WEIGHTS[case]
+    rng = np.random.default_rng(0)
+    x, weight, bias = (rng.standard_normal(s).astype(dtype) for s in (shape, own, own))
+    cotangent = rng.integers(-2, 3, shape).astype(dtype)
+    if has_rare_rows:  # Their ordinary terms are finite, or in the last case may not be.
+        x[0] += 200
+        x[-1] *= np.finfo(dtype).max / 8
+
+    def gradients(*operands):
+        result, pullback = ow.vjp(ow.layer_norm, *operands, axis=axis)
+        return result, *pullback(cotangent.astype(result.dtype))
+
+    found = []
+    for count in (1, 2, 5):
+        with on_threads(count):
+            found.append(gradients(x, weight, bias))
+    assert len({b"".join(array.tobytes() for array in each) for each in found}) == 1
+
+    wide = [np.broadcast_to(operand, shape).astype(float) for operand in (x, weight, bias)]
+    for ours, unsummed in zip(found[0], gradients(*wide), strict=True):
+        expected, size = (summed_like(each, ours.shape) for each in (unsummed, unsummed**2))
+        error = 200 * np.finfo(np.result_type(dtype, np.float32)).eps * (np.sqrt(size) + 1)
+        assert (abs(ours - expected) <= error + np.finfo(dtype).eps * abs(expected)).all()
+
+
+@pytest.mark.parametrize("wanted", [(0,), (1,), (2,), (0, 2), (1, 2)])
+@pytest.mark.parametrize("case", ["one for each position", "one for each channel"])
+def test_a_gradient_does_not_depend_on_which_others_are_wanted(case, wanted):
+    shape, own, axis = ROWS_AND_WEIGHTS[case]
+    rng = np.random.default_rng(0)
+    *operands, cotangent = (ow.asarray(rng.standard_normal(s)) for s in (shape, own, own, shape))
+
+    def loss(*operands):
+        return ow.sum(ow.layer_norm(*operands, axis=axis) * cotangent)
+
+    every = ow.grad(loss, (0, 1, 2))(*operands)
+    for number, gradient in zip(wanted, ow.grad(loss, wanted)(*operands), strict=True):
+        np.testing.assert_allclose(gradient, every[number], 0, 1e-11)
+
+
 def test_the_sums_have_the_same_bits_on_any_number_of_threads():
     rng = np.random.default_rng(0)
     x, y, cotangent = (rng.standard_normal(s, np.float32) for s in [(999, 1), 1001, (999, 1001)])

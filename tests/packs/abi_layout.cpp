@@ -81,7 +81,7 @@ AT(Variable, size, 0);
 AT(Variable, dtype, 4);
 AT(Variable, per_row, 5);
 
-static_assert(sizeof(Step) == 64);
+static_assert(sizeof(Step) == 88);
 AT(Step, size, 0);
 AT(Step, action, 4);
 AT(Step, reduction, 5);
@@ -91,9 +91,13 @@ AT(Step, output_count, 12);
 AT(Step, inputs, 16);
 AT(Step, outputs, 24);
 AT(Step, map, 32);
-AT(Step, map_lines, 40);
-AT(Step, is_uniform, 48);
-AT(Step, sum_lines, 56);
+AT(Step, lines, 40);
+AT(Step, fixed_lines, 64);
+
+static_assert(sizeof(LineLoops) == 24);
+AT(LineLoops, map, 0);
+AT(LineLoops, is_uniform, 8);
+AT(LineLoops, sum, 16);
 
 static_assert(sizeof(RowProgram) == 32);
 AT(RowProgram, size, 0);
@@ -128,6 +132,13 @@ AT(Kernel, own_dtypes, 72);
 AT(Kernel, own_dtype_count, 80);
 AT(Kernel, scalar_dtype, 84);
 AT(Kernel, nest, 88);
+AT(Kernel, choose, 96);
+AT(Kernel, cases, 104);
+AT(Kernel, takes_positions, 112);
+AT(Kernel, has_loop, 113);
+AT(Kernel, case_count, 114);
+AT(Kernel, step_count, 116);
+AT(Kernel, sequence, 120);
 
 static_assert(sizeof(NestLength) == 32);
 AT(NestLength, size, 0);

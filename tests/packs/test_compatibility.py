@@ -30,8 +30,24 @@ ops:
     dtypes: [int32, int64]
     formula: x // 2
     doc: An elementwise op.
+  extreme:
+    signature: "(x, *, highest: bool = True)"
+    dtypes: [int64]
+    formula: max(x) if highest else min(x)
+    doc: An op with a kernel for each case.
+  sinking:
+    signature: "(x, *, steps: int = 3)"
+    dtypes: [int64]
+    formula: |
+      for _ in range(steps):
+        x = x - max(x // 2)
+      x
+    doc: An op with a sequence of kernels.
 """
-RECORDS = ("Variable", "Step", "RowProgram", "Output", "Kernel", "Parameter", "Op", "Table")
+RECORDS = (
+    *("Variable", "Step", "RowProgram", "Output", "SequenceStep", "Kernel"),
+    *("Parameter", "Op", "Table"),
+)
 
 # All that a pack of version 2 does before opweave can refuse it.
 VERSION_2 = {
@@ -74,6 +90,8 @@ def assert_works(pack: ModuleType) -> None:
     shifted, top = pack.centred(x, 1, scale=3)
     assert (shifted == (x - 7) * 3).all() and top.tolist() == [7] * 40
     assert (pack.halved(x) == x // 2).all()
+    assert [pack.extreme(x[0], highest=each) for each in (False, True)] == [0, 6]
+    assert (pack.sinking(x) == x - 5).all()
 
 
 def test_a_pack_with_shorter_records_works(build_with: Build) -> None:

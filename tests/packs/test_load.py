@@ -250,7 +250,7 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
 
 
 def test_the_abi_is_as_it_was_released():
-    assert ABI_VERSION == _core._ABI_VERSION == 3
+    assert ABI_VERSION == _core._ABI_VERSION == 4
     layout = Path(__file__).parent / "abi_layout.cpp"
     subprocess.run([*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
 

@@ -97,8 +97,11 @@ constexpr Step map(Numbers inputs, Numbers outputs) {
   Step made = step(Action::map, inputs, outputs);
   made.map = Loop<Formula>::run;
   if constexpr (HasUniformInputs<Formula>) {
-    made.map_lines = Loop<Formula>::run_lines;
-    made.is_uniform = Loop<Formula>::kIsUniform;
+    made.lines = {Loop<Formula>::run_lines, Loop<Formula>::kIsUniform};
+  }
+  if constexpr (HasOptionalInputs<Formula>) {
+    using Fixed = Loop<WithFixedOptions<Formula>>;
+    made.fixed_lines = {Fixed::run_lines, Fixed::kIsUniform};
   }
   return made;
 }
@@ -107,8 +110,11 @@ constexpr Step map(Numbers inputs, Numbers outputs) {
 template <class Formula, class Sum>
 constexpr Step terms(Numbers inputs, Numbers outputs) {
   Step made = map<Formula>(inputs, outputs);
-  made.sum_lines = Loop<Formula>::template sum_lines<Sum>;
-  made.is_uniform = Loop<Formula>::kIsUniform;
+  made.lines.sum = Loop<Formula>::template sum_lines<Sum>;
+  made.lines.is_uniform = Loop<Formula>::kIsUniform;
+  if constexpr (HasOptionalInputs<Formula>) {
+    made.fixed_lines.sum = Loop<WithFixedOptions<Formula>>::template sum_lines<Sum>;
+  }
   return made;
 }
 
@@ -200,7 +206,7 @@ struct Extras {
   bool takes_positions = false;
   bool has_loop = false;
   int (*choose)(const Value* attributes) = nullptr;
-  const Kernel* cases = nullptr;
+  std::span<const Kernel> cases = {};
   std::span<const SequenceStep> sequence = {};
 
   constexpr Kernel added_to(Kernel kernel) const {
@@ -211,7 +217,8 @@ struct Extras {
     kernel.takes_positions = takes_positions;
     kernel.has_loop = has_loop;
     kernel.choose = choose;
-    kernel.cases = cases;
+    kernel.cases = cases.data();
+    kernel.case_count = cases.size();
     kernel.sequence = sequence.data();
     kernel.step_count = sequence.size();
     return kernel;

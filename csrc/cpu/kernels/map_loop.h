@@ -74,15 +74,27 @@ concept GainsFromConstant = Formula::kGainsFromConstant;
 
 template <class Formula>
 concept HasUniformInputs = requires { Formula::kUniformInputs; };
+template <class Formula>
+concept HasOptionalInputs = requires { Formula::kOptionalInputs; };
+
+// For lines along which its optional operands do not change.
+template <class Formula>
+struct WithFixedOptions : Formula {
+  static constexpr auto& kFixedInputs = Formula::kOptionalInputs;
+};
 
 template <class Formula>
-constexpr bool is_uniform([[maybe_unused]] size_t input) {
-  if constexpr (HasUniformInputs<Formula>) {
-    for (const size_t uniform : Formula::kUniformInputs) {
-      if (uniform == input) return true;
+constexpr bool is_uniform(size_t input) {
+  [[maybe_unused]] const auto is_among = [=](const auto& numbers) {
+    for (const size_t number : numbers) {
+      if (number == input) return true;
     }
-  }
-  return false;
+    return false;
+  };
+  bool found = false;
+  if constexpr (HasUniformInputs<Formula>) found |= is_among(Formula::kUniformInputs);
+  if constexpr (requires { Formula::kFixedInputs; }) found |= is_among(Formula::kFixedInputs);
+  return found;
 }
 
 // A formula of two operands whose second is fixed, so that what depends on it leaves the loop.

@@ -22,6 +22,10 @@ const FoldLoops& fold_loops(const RowProgram& program, const Step& fold) {
   return loops_in(folds(), program, fold);
 }
 
+const FoldLoops& sum_loops(DType inexact) {
+  return *folds().entries[static_cast<int>(Reduction::sum)][static_cast<int>(inexact)][false];
+}
+
 const ScanLoops& scan_loops(const RowProgram& program, const Step& scan) {
   return loops_in(scans(), program, scan);
 }

@@ -59,6 +59,7 @@ struct LoopTable {
 
 // In the current instruction set.
 const FoldLoops& fold_loops(const RowProgram& program, const Step& fold);
+const FoldLoops& sum_loops(DType inexact);
 const ScanLoops& scan_loops(const RowProgram& program, const Step& scan);
 
 }  // namespace opweave::cpu

@@ -21,11 +21,31 @@ constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past th
 // Fewer rows than this are quicker one by one, and with more the last few hardly count.
 constexpr int64_t kFewestPaddedRows = 8, kMostPaddedRows = 256;
 
+void find_passes(RowPlan& plan) {
+  for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
+    const Action action = step.action;
+    if (action == Action::over_rare_rows) plan.gate = &step;
+    if (action == Action::over_rows || action == Action::over_elements || &step == plan.gate) {
+      plan.passes.push_back({.steps = {&step + 1, &step + 1},
+                             .is_over_elements = action == Action::over_elements,
+                             .serves_rare_rows = plan.gate != nullptr});
+      continue;
+    }
+    Pass& pass = plan.passes.back();
+    pass.steps = {pass.steps.data(), &step + 1};
+    pass.has_folds |= action == Action::fold;
+    pass.has_scans |= action == Action::scan;
+    if (plan.gate && action == Action::store && plan.is_total(step.outputs[0]))
+      plan.rare_totals |= uint64_t{1} << step.outputs[0];
+  }
+}
+
 // How the passes over elements use a variable.
 struct Use {
   int first_pass;      // Counted from 1, or 0 if none does.
   bool is_spread;      // Some step has it for each element, even in a loop by line.
   bool outlives_pass;  // Worth keeping, since a later pass reads it again.
+  bool may_be_fixed;   // An optional operand, which some step has a second loop for.
   bool serves_rare_rows;
 
   bool has_tile() const { return first_pass != 0 || serves_rare_rows; }
@@ -39,7 +59,6 @@ struct Survey {
   int maps = 0;  // Over elements, without repeats and those that are run with a sum.
   int summed_maps = 0;
   bool only_folds = true;
-  bool has_rare_rows = false;
   bool searches = false;  // For the position of an extreme, which takes a second reading.
   int64_t widest = 1;
   int64_t widest_input = 0;  // Before it is converted.
@@ -56,14 +75,12 @@ struct Survey {
 
 Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
   std::fill_n(uses.data(), plan.program.variable_count, Use{});
-  plan.for_each_pass([&](const Pass& pass) {
-    has_rare_rows = pass.gate != nullptr;
-    if (!pass.is_over_elements) return true;
-    element_passes += !has_rare_rows;
+  for (const Pass& pass : plan.passes) {
+    if (!pass.is_over_elements) continue;
+    element_passes += !pass.serves_rare_rows;
     for (const Step& step : pass.steps)
-      has_rare_rows ? note_rare_step(step) : note_step(plan, step);
-    return true;
-  });
+      pass.serves_rare_rows ? note_rare_step(step) : note_step(plan, step);
+  }
   for (int i = 0; i < plan.program.variable_count; ++i) {
     if (!uses[i].has_tile()) continue;
     const int64_t size = itemsize(plan.variable(i).dtype);
@@ -80,15 +97,17 @@ Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
 void Survey::note_step(const RowPlan& plan, const Step& step) {
   only_folds &= step.action == Action::fold;
   searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
-  maps += step.action == Action::map && !step.is_repeat && !step.sum_lines;
-  summed_maps += step.sum_lines != nullptr;
+  maps += step.action == Action::map && !step.is_repeat && !step.lines.sum;
+  summed_maps += step.lines.sum != nullptr;
   if (is_shift(step) || step.action == Action::gather)
     moved_bytes += itemsize(plan.variable(step.inputs[0]).dtype);
   // An operand that is read elsewhere needs no tile, and nor does a shift's start.
   for (int i = is_shift(step) ? 2 : step.action == Action::gather; i < step.input_count; ++i) {
     const int input = step.inputs[i];
     Use& use = note_use(input);
-    if (!step.map_lines || !step.is_uniform[i]) use.is_spread = true;
+    if (!step.lines.map || !step.lines.is_uniform[i]) use.is_spread = true;
+    if (step.fixed_lines.map && step.fixed_lines.is_uniform[i] && !plan.variable(input).per_row)
+      use.may_be_fixed = true;
     if (!step.is_repeat && use.first_pass < element_passes && !plan.variable(input).per_row)
       use.outlives_pass = true;
   }
@@ -202,6 +221,15 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
   }
 }
 
+bool can_fix_options(const RowPlan& plan, const Survey& survey) {
+  if (!plan.sums_by_lines) return false;
+  for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
+    if (survey.uses[i].may_be_fixed && !plan.inputs[i].is_fixed_within(plan.blocks.period()))
+      return false;
+  }
+  return true;
+}
+
 // A scan rounds where its segments meet, so they cannot depend on the threads. A fold's tree is
 // the same for any power of two.
 int64_t choose_segment(const RowPlan& plan) {
@@ -211,8 +239,7 @@ int64_t choose_segment(const RowPlan& plan) {
     const uint64_t fewest = std::max<int64_t>(8, divide_up(1024, plan.blocks.size()));
     return std::max(std::bit_ceil(fewest), uint64_t{1} << std::bit_width(blocks) / 2);
   }
-  const bool splits_evenly = std::has_single_bit(blocks) && blocks % plan.threads == 0;
-  return std::bit_ceil<uint64_t>(divide_up(blocks, (splits_evenly ? 1 : 16) * plan.threads));
+  return subtree_size(blocks, plan.threads);
 }
 
 // Narrows the groups until each thread has as many as the others. No row's bits depend on that.
@@ -233,7 +260,7 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
   plan.threads = threads_for(plan.bytes);
   plan.segment = choose_segment(plan);
   plan.shares_rows = false;
-  if (plan.threads == 1) return;
+  if (plan.threads == 1 || plan.has_totals) return;
 
   // Vectors across rows give the same bits in a group of any width.
   if (plan.orientation == Orientation::across && plan.groups.count() < plan.threads &&
@@ -277,9 +304,13 @@ void choose_lookahead(RowPlan& plan, const Survey& survey) {
   // The processor keeps ahead of a single input for as long as that comes from a cache.
   if (plan.fetched.size() < 2 && bytes < kStreamingBytes) {
     plan.fetched = {};
-  } else if (!plan.outputs[0].streams()) {
+  } else if (!plan.outputs[0].streams() && plan.job.must_write(0)) {
     fetch(job.outputs[0], plan.outputs[0]);
   }
+}
+
+bool is_stored(const RowPlan& plan, int output) {
+  return plan.job.must_write(output) && !plan.is_total(output);
 }
 
 // A row too long for the scratch memory can keep one variable in an output that is not yet written.
@@ -296,7 +327,7 @@ void keep_in_output(RowPlan& plan, const Survey& survey) {
     const Output& output = plan.job.kernel.outputs[host];
     const RowTensor& tensor = plan.outputs[host];
     if (output.per_row || output.stores != plan.variable(kept).dtype) continue;
-    if (!tensor.in_place(tensor.region_of(row), false)) continue;
+    if (!is_stored(plan, host) || !tensor.in_place(tensor.region_of(row), false)) continue;
     plan.keeps = true;
     plan.placements[kept].host = host;
     // Nothing may be computed there while the variable is still read.
@@ -322,7 +353,8 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   const int64_t values = divide_up(width, plan.row_padding) * plan.row_padding;
   for (int i = 0; i < plan.program.variable_count; ++i) {
     const Variable& variable = plan.variable(i);
-    plan.placements[i].values = take(variable.per_row * values * itemsize(variable.dtype));
+    const bool has_values = variable.per_row || survey.uses[i].may_be_fixed;
+    plan.placements[i].values = take(has_values * values * itemsize(variable.dtype));
   }
   plan.values_bytes = used;
 
@@ -351,8 +383,9 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   }
 
   for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
-    if (step.action == Action::store) plan.placements[step.inputs[0]].output = step.outputs[0];
-    if (step.sum_lines && plan.sums_by_lines) plan.placements[step.outputs[0]].summed_map = &step;
+    if (step.action == Action::store && is_stored(plan, step.outputs[0]))
+      plan.placements[step.inputs[0]].output = step.outputs[0];
+    if (step.lines.sum && plan.sums_by_lines) plan.placements[step.outputs[0]].summed_map = &step;
     if ((step.action != Action::fold && step.action != Action::scan) || step.is_repeat) continue;
     Placement& placement = plan.placements[step.outputs[0]];
     if (step.action == Action::fold) {
@@ -371,23 +404,31 @@ void place_variables(RowPlan& plan, const Survey& survey) {
 
 }  // namespace
 
-RowPlan::RowPlan(const Job& job, AxisSet axes)
+int64_t subtree_size(uint64_t leaves, int threads) {
+  const bool splits_evenly = std::has_single_bit(leaves) && leaves % threads == 0;
+  return std::bit_ceil<uint64_t>(divide_up(leaves, (splits_evenly ? 1 : 16) * threads));
+}
+
+RowPlan::RowPlan(const Job& job, AxisSet axes, bool has_totals)
     : job(job),
       program(*job.kernel.rows),
       loops(row_loops(job, axes)),
       row_count(loops.kept.size()),
       row_length(loops.reduced.size()),
+      has_totals(has_totals),
       placements(program.variable_count),
       inputs(job.inputs.size()),
       outputs(job.outputs.size()) {
+  find_passes(*this);
   const Survey survey(*this);
-  const bool pairs_inputs = !survey.only_folds || (survey.has_rare_rows && job.inputs.size() > 1);
+  const bool pairs_inputs = !survey.only_folds || (gate && job.inputs.size() > 1);
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     const bool is_orderless = !pairs_inputs && !program.needs_order && !variable(i).per_row;
     inputs[i].open_input(job, loops, i, is_orderless);
   }
   for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   choose_tiles(*this, survey);
+  fixes_options = can_fix_options(*this, survey);
   choose_threads(*this, survey);
   if (fetches_ahead()) choose_lookahead(*this, survey);
   place_variables(*this, survey);

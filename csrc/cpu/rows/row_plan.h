@@ -39,18 +39,23 @@ class Cuts {
   int64_t count_;
 };
 
+// How many leaves of a pairwise tree a thread takes at a time. It is a power of two.
+int64_t subtree_size(uint64_t leaves, int threads);
+
 // The steps after one that begins a pass, up to the next.
 struct Pass {
   std::span<const Step> steps;
   bool is_over_elements;
-  const Step* gate;  // The `over_rare_rows` that it or an earlier pass begins with, if any.
+  bool serves_rare_rows;
+  bool has_folds = false;
+  bool has_scans = false;
 };
 
 // Offsets are into a thread's scratch memory.
 struct Placement {
   int64_t tile;       // Of a per-row variable, for repeating it along its rows.
   int64_t tile_step;  // From one block to the next, or 0 unless the variable is kept.
-  int64_t values;     // Of a per-row variable.
+  int64_t values;     // Of a per-row variable, or of an operand that is fixed along lines.
   int64_t state;      // Of the fold or scan that writes it. A fold has one for each level.
   int64_t state_bytes;
   const FoldLoops* fold;
@@ -61,23 +66,19 @@ struct Placement {
 };
 
 struct RowPlan {
-  RowPlan(const Job& job, AxisSet axes);
+  // With `has_totals`, outputs may be smaller than the job. See cpu/rows/row_totals.h.
+  RowPlan(const Job& job, AxisSet axes, bool has_totals = false);
   RowPlan(const RowPlan&) = delete;
 
   const Variable& variable(int number) const { return program.variables[number]; }
 
-  // Stops where `function` returns false.
-  template <class Function>
-  void for_each_pass(const Function& function) const {
-    const Step *end = program.steps + program.step_count, *gate = nullptr;
-    for (const Step *first = program.steps, *next; first != end; first = next) {
-      next = std::find_if(first + 1, end, [](const Step& step) {
-        return step.action == Action::over_rows || step.action == Action::over_elements ||
-               step.action == Action::over_rare_rows;
-      });
-      if (first->action == Action::over_rare_rows) gate = first;
-      if (!function(Pass{{first + 1, next}, first->action == Action::over_elements, gate})) return;
-    }
+  const LineLoops& line_loops(const Step& step) const {
+    return fixes_options && step.fixed_lines.map ? step.fixed_lines : step.lines;
+  }
+
+  bool is_total(int output) const {
+    return has_totals && !job.kernel.outputs[output].per_row && job.must_write(output) &&
+           job.outputs[output].size() != row_count * row_length;
   }
 
   const Job& job;
@@ -85,6 +86,11 @@ struct RowPlan {
   const RowLoops loops;
   const int64_t row_count;
   const int64_t row_length;
+  const bool has_totals;
+
+  SmallVector<Pass, 24> passes;
+  const Step* gate = nullptr;  // The `over_rare_rows`, if there is one.
+  uint64_t rare_totals = 0;    // A bit for each total that the steps after that add to.
 
   Orientation orientation;
   Cuts groups;
@@ -92,6 +98,7 @@ struct RowPlan {
   bool may_have_gaps;          // Lines are long enough to be worth a call each.
   bool maps_by_lines = false;  // And a loop each, which need not have per-row values repeated.
   bool sums_by_lines = false;  // A map that only feeds a sum is run with that.
+  bool fixes_options = false;  // Each optional operand has one value along a line.
 
   double bytes;  // How much work it is.
   int threads;

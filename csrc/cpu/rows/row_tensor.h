@@ -47,6 +47,7 @@ class Walk {
   bool is_in_one_run(Span span) const {
     return span.begin + span.count <= run_ || span.begin % run_ + span.count <= run_;
   }
+  bool has_whole(int64_t period) const { return run_ % period == 0; }
   // The most that is regular after the first `skipped` elements of the span.
   Piece piece_of(Span span, int64_t skipped) const;
 
@@ -96,6 +97,16 @@ class RowTensor {
     const Walk& down = patch.along ? kept_ : reduced_;
     const Walk& sideways = patch.along ? reduced_ : kept_;
     return Region{offset, patch.lines(), patch.length(), down.stride(), sideways.stride()};
+  }
+
+  // Whether every patch has one, if none crosses a multiple of these.
+  bool has_regions(int64_t rows, int64_t positions) const {
+    return kept_.has_whole(rows) && reduced_.has_whole(positions);
+  }
+
+  // Whether a row has one element between any two multiples of that position.
+  bool is_fixed_within(int64_t positions) const {
+    return reduced_.stride() == 0 && reduced_.has_whole(positions);
   }
 
   // The region itself, if a step can use it as it is.

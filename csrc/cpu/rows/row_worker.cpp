@@ -67,6 +67,10 @@ void RowWorker::join(const RowWorker& leader) {
   values_ = leader.values_;
 }
 
+bool RowWorker::has_rare_rows() const {
+  return std::memchr(values_of(plan_.gate->inputs[0]), true, patch_.rows.count) != nullptr;
+}
+
 void RowWorker::run_over_rows(const Pass& pass) {
   patch_ = {patch_.rows, {0, 1}, false};
   is_over_elements_ = false;
@@ -79,6 +83,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
   const int64_t last_segment = (blocks.begin + blocks.count - 1) & -plan_.segment;
   patch_.along = plan_.orientation == Orientation::along;
   is_over_elements_ = true;
+  serves_rare_rows_ = pass.serves_rare_rows;
 
   int64_t leaves = 0;
   for (bool is_settled = false; leaves < blocks.count && !is_settled; ++leaves) {
@@ -88,7 +93,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
     is_settled = !plan_.keeps && !skimmed;
 
     for (const Step& step : pass.steps) {
-      if (step.is_repeat && plan_.keeps && !pass.gate) continue;
+      if (step.is_repeat && plan_.keeps && !serves_rare_rows_) continue;
       if (skimmed && (step.action == Action::fold || step.action == Action::store)) continue;
 
       if (step.action == Action::fold) {
@@ -113,7 +118,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
         if (&step == skimmed) break;
         const View out = output(step.outputs[0]);
         loops.scan[orientation](state, tile, patch_.positions.begin, out.data, out.stride);
-      } else if (!step.sum_lines || !plan_.sums_by_lines) {
+      } else if (!step.lines.sum || !plan_.sums_by_lines) {
         run_step(step);
         is_settled &= step.action != Action::store;
       }
@@ -126,7 +131,8 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
 }
 
 PairwiseTree RowWorker::tree_of(const Step& fold) const {
-  return {placement_of(fold), scratch_, patch_.rows.count};
+  const Placement& placement = placement_of(fold);
+  return {*placement.fold, scratch_ + placement.state, placement.state_bytes, patch_.rows.count};
 }
 
 void RowWorker::finish_fold(const Step& fold, int64_t leaves) {
@@ -136,7 +142,8 @@ void RowWorker::finish_fold(const Step& fold, int64_t leaves) {
 
 // Those that are the same over rows and over elements.
 void RowWorker::run_step(const Step& step) {
-  if (plan_.maps_by_lines && step.map_lines) {
+  const LineLoops& loops = plan_.line_loops(step);
+  if (loops.map && (plan_.maps_by_lines || &loops == &step.fixed_lines)) {
     map_lines(step);
   } else if (step.action == Action::map) {
     map(step);
@@ -148,11 +155,23 @@ void RowWorker::run_step(const Step& step) {
   } else if (is_shift(step)) {
     shift(step);
   } else if (plan_.job.must_write(step.outputs[0])) {
-    const RowTensor& tensor = plan_.outputs[step.outputs[0]];
-    const View value = input(step.inputs[0]);
-    const auto place = tensor.in_place(tensor.region_of(patch_), true);
-    if (!place || place->data != value.data) tensor.write(patch_, value, conversion_scratch());
+    store(step);
   }
+}
+
+void RowWorker::store(const Step& step) {
+  const int number = step.outputs[0];
+  const View value = input(step.inputs[0]);
+  if (plan_.is_total(number)) {
+    const bool comes_later =
+        !serves_rare_rows_ && (plan_.rare_totals >> number & 1) && has_rare_rows();
+    const auto [layout, totals] = band_;
+    if (!comes_later) layout->add(totals, number, patch_, value, conversion_scratch());
+    return;
+  }
+  const RowTensor& tensor = plan_.outputs[number];
+  const auto place = tensor.in_place(tensor.region_of(patch_), true);
+  if (!place || place->data != value.data) tensor.write(patch_, value, conversion_scratch());
 }
 
 void RowWorker::map(const Step& step) {
@@ -200,11 +219,9 @@ void RowWorker::map(const Step& step) {
 }
 
 void RowWorker::find_lines(const Step& step, View* inputs) {
-  for (int i = 0; i < step.input_count; ++i) {
-    const int variable = step.inputs[i];
-    inputs[i] =
-        step.is_uniform[i] ? View{values_of(variable), itemsize_of(variable)} : input(variable);
-  }
+  const bool* is_uniform = plan_.line_loops(step).is_uniform;
+  for (int i = 0; i < step.input_count; ++i)
+    inputs[i] = is_uniform[i] ? uniform(step.inputs[i]) : input(step.inputs[i]);
 }
 
 void RowWorker::sum_lines(const Step& map, char* totals) {
@@ -217,7 +234,7 @@ void RowWorker::sum_lines(const Step& map, char* totals) {
   for (int64_t left = patch_.lines(), lines; left > 0; left -= lines) {
     lines = std::min(most, left);
     lookahead_.advance(lines * length);
-    map.sum_lines(&sums, inputs.data(), lines, length, plan_.job.attributes.data());
+    plan_.line_loops(map).sum(&sums, inputs.data(), lines, length, plan_.job.attributes.data());
     sums.data += lines * itemsize_of(map.outputs[0]);
     for (int i = 0; i < map.input_count; ++i) inputs[i].data += lines * inputs[i].stride;
   }
@@ -229,10 +246,11 @@ void RowWorker::map_lines(const Step& step) {
   find_lines(step, inputs.data());
   for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
 
+  const LineLoops& loops = plan_.line_loops(step);
   const Value* attributes = plan_.job.attributes.data();
   const int64_t lines = patch_.lines(), length = patch_.length();
   if (lookahead_.is_done())
-    return step.map_lines(outputs.data(), inputs.data(), lines, length, attributes);
+    return loops.map(outputs.data(), inputs.data(), lines, length, attributes);
 
   // A call for each piece between two fetches.
   StepValues<View> from(step.input_count);
@@ -243,12 +261,12 @@ void RowWorker::map_lines(const Step& step) {
         return View{view.data + line * view.stride + first * itemsize, 0};
       };
       for (int i = 0; i < step.input_count; ++i)
-        from[i] = piece_of(inputs[i], step.is_uniform[i] ? 0 : itemsize_of(step.inputs[i]));
+        from[i] = piece_of(inputs[i], loops.is_uniform[i] ? 0 : itemsize_of(step.inputs[i]));
       for (int i = 0; i < step.output_count; ++i)
         to[i] = piece_of(outputs[i], itemsize_of(step.outputs[i]));
       const int64_t count = std::min(Lookahead::kElements, length - first);
       lookahead_.advance(count);
-      step.map_lines(to.data(), from.data(), 1, count, attributes);
+      loops.map(to.data(), from.data(), 1, count, attributes);
     }
   }
 }
@@ -328,6 +346,17 @@ View RowWorker::operand(int index) {
   }
   tensor.read(patch_, tile.data, conversion_scratch());
   return tile;
+}
+
+// One element for each line.
+View RowWorker::uniform(int variable) {
+  if (plan_.variable(variable).per_row) return {values_of(variable), itemsize_of(variable)};
+  const RowTensor& tensor = plan_.inputs[variable];
+  const Patch firsts{patch_.rows, {patch_.positions.begin, 1}, true};
+  if (const auto place = tensor.in_place(tensor.region_of(firsts), true)) return *place;
+  char* own_values = scratch_ + plan_.placements[variable].values;
+  tensor.read(firsts, own_values, conversion_scratch());
+  return {own_values, itemsize_of(variable)};
 }
 
 // Filled once for the largest block, of which every other is a leading part.

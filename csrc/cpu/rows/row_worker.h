@@ -2,17 +2,15 @@
 #pragma once
 
 #include "cpu/rows/row_plan.h"
+#include "cpu/rows/row_totals.h"
 
 namespace opweave::cpu {
 
 // Merges a fold's totals as a binary counter carries, so it needs one level for each bit.
 class PairwiseTree {
  public:
-  PairwiseTree(const Placement& placement, char* scratch, int64_t rows)
-      : loops_(*placement.fold),
-        levels_(scratch + placement.state),
-        level_bytes_(placement.state_bytes),
-        rows_(rows) {}
+  PairwiseTree(const FoldLoops& loops, char* levels, int64_t level_bytes, int64_t rows)
+      : loops_(loops), levels_(levels), level_bytes_(level_bytes), rows_(rows) {}
 
   // Where the totals go that come after this many others. `carry` must follow.
   char* leaf(uint64_t earlier) const;
@@ -40,10 +38,12 @@ class RowWorker {
   void clear_padding();
   void begin_group(Span rows);
   void look_ahead(Span rows);
+  void begin_band(const RowTotals& layout, char* totals) { band_ = {&layout, totals}; }
   // Works on the group that `leader` has begun, and reads its per-row variables.
   void join(const RowWorker& leader);
 
   char* values_of(int variable) const { return values_ + plan_.placements[variable].values; }
+  bool has_rare_rows() const;
   void run_over_rows(const Pass& pass);
 
   // Goes on from the scans' states, and returns how many leaves each fold's tree then has. With
@@ -88,6 +88,7 @@ class RowWorker {
   void sum_lines(const Step& map, char* totals);
   void number_positions(const Step& step);
   void shift(const Step& step);
+  void store(const Step& step);
 
   bool has_view(int variable) const { return variables_[variable].viewed_in == block_turn_; }
   View set_view(int variable, View view) {
@@ -98,6 +99,7 @@ class RowWorker {
   View input(int variable);
   View output(int variable);
   View operand(int index);
+  View uniform(int variable);
   View repeated(int variable);
   View own_tile(int variable) const;
   Lines lines_of(int variable);
@@ -112,9 +114,11 @@ class RowWorker {
   Patch patch_;
   int64_t block_;
   bool is_over_elements_;
+  bool serves_rare_rows_;
   Turn group_turn_ = 0;
   Turn block_turn_ = 0;
   Lookahead lookahead_;
+  std::pair<const RowTotals*, char*> band_;
   const char* numbered_tile_ = nullptr;  // It holds the positions of `numbered_`.
   Patch numbered_;
   SmallArray<VariableState, kFewVariables> variables_;

@@ -1,7 +1,9 @@
 // Runs a row program, with threads that take either whole groups of rows or segments of one.
+#include <bit>
 #include <cstring>
 
 #include "cpu/backend.h"
+#include "cpu/rows/row_totals.h"
 #include "cpu/rows/row_worker.h"
 #include "cpu/threads.h"
 
@@ -10,6 +12,7 @@ namespace {
 
 auto steps_that(Action action, const Pass& pass) {
   SmallVector<const Step*, 8> found;
+  if (!(action == Action::fold ? pass.has_folds : pass.has_scans)) return found;
   for (const Step& step : pass.steps) {
     if (step.action == action) found.push_back(&step);
   }
@@ -35,44 +38,83 @@ auto rare_windows(const char* is_rare, Span rows) {
 template <class OverElements>
 void run_passes(const RowPlan& plan, RowWorker& worker, Span rows,
                 const OverElements& over_elements) {
-  plan.for_each_pass([&](const Pass& pass) {
-    if (pass.gate) {
-      const char* is_rare = worker.values_of(pass.gate->inputs[0]);
-      if (!std::memchr(is_rare, true, rows.count)) return false;
-      // Starting over on a few rows is less work than going on with all.
-      const auto windows = rare_windows(is_rare, rows);
+  for (const Pass& pass : plan.passes) {
+    if (plan.gate && pass.steps.data() == plan.gate + 1) {
+      if (!worker.has_rare_rows()) return;
+      // Starting over on a few rows is less work than going on with all, but would add them twice.
+      const auto windows =
+          rare_windows(worker.values_of(plan.gate->inputs[0]), plan.has_totals ? Span{} : rows);
       for (const Span& window : windows) {
         worker.begin_group(window);
         run_passes(plan, worker, window, over_elements);
       }
-      if (!windows.empty()) return false;
+      if (!windows.empty()) return;
     }
     pass.is_over_elements ? over_elements(pass, rows.count) : worker.run_over_rows(pass);
-    return true;
-  });
-}
-
-template <class OverElements>
-void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t end,
-                const OverElements& over_elements) {
-  worker.clear_padding();
-  for (int64_t group = begin; group < end; ++group) {
-    worker.begin_group(plan.groups[group]);
-    if (plan.fetched.size() > 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
-    run_passes(plan, worker, plan.groups[group], over_elements);
   }
 }
 
+// The worker will go on to the groups before `end`.
+template <class OverElements>
+void run_group(const RowPlan& plan, RowWorker& worker, int64_t group, int64_t end,
+               const OverElements& over_elements) {
+  worker.begin_group(plan.groups[group]);
+  if (plan.fetched.size() > 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
+  run_passes(plan, worker, plan.groups[group], over_elements);
+}
+
 // A group goes through every pass while it is in one thread's cache.
+void run_group_alone(const RowPlan& plan, RowWorker& worker, int64_t group, int64_t end) {
+  run_group(plan, worker, group, end, [&](const Pass& pass, int64_t) {
+    for (const Step* scan : steps_that(Action::scan, pass)) worker.start_scan(*scan);
+    const int64_t leaves = worker.run_over_blocks(pass, {0, plan.blocks.count()});
+    for (const Step* fold : steps_that(Action::fold, pass)) worker.finish_fold(*fold, leaves);
+  });
+}
+
 void share_out_groups(const RowPlan& plan) {
   parallel_for(plan.groups.count(), plan.threads, [&](int64_t begin, int64_t end) {
     RowWorker worker(plan);
-    run_groups(plan, worker, begin, end, [&](const Pass& pass, int64_t) {
-      for (const Step* scan : steps_that(Action::scan, pass)) worker.start_scan(*scan);
-      const int64_t leaves = worker.run_over_blocks(pass, {0, plan.blocks.count()});
-      for (const Step* fold : steps_that(Action::fold, pass)) worker.finish_fold(*fold, leaves);
-    });
+    worker.clear_padding();
+    for (int64_t group = begin; group < end; ++group) run_group_alone(plan, worker, group, end);
   });
+}
+
+// Threads take whole subtrees of the bands' totals.
+void share_out_bands(const RowPlan& plan, const RowTotals& totals) {
+  const int64_t groups = plan.groups.count(), band = totals.band();
+  const int64_t bands = divide_up(groups, band);
+  const int64_t each = subtree_size(bands, plan.threads), subtrees = divide_up(bands, each);
+  const int64_t bytes =
+      divide_up(totals.count() * totals.sum().total_bytes, kCacheLine) * kCacheLine;
+  const auto tree_in = [&](char* levels) {
+    return PairwiseTree(totals.sum(), levels, bytes, totals.count());
+  };
+
+  const Allocation roots = allocate_host(subtrees * bytes);
+  parallel_for(subtrees, plan.threads, [&](int64_t begin, int64_t end) {
+    const Allocation levels = allocate_host(std::bit_width<uint64_t>(each) * bytes);
+    const PairwiseTree tree = tree_in(levels.data);
+    const int64_t last = std::min(end * each * band, groups);
+    RowWorker worker(plan);
+    worker.clear_padding();
+    for (int64_t subtree = begin, group = begin * each * band; subtree < end; ++subtree) {
+      int64_t leaves = 0;
+      for (; leaves < each && group < last; tree.carry(leaves++)) {
+        std::memset(tree.leaf(leaves), 0, bytes);
+        worker.begin_band(totals, tree.leaf(leaves));
+        for (const int64_t next = std::min(group + band, last); group < next; ++group)
+          run_group_alone(plan, worker, group, last);
+      }
+      std::memcpy(roots.data + subtree * bytes, tree.root(leaves), bytes);
+    }
+  });
+
+  // A leaf's level is never past its own place, so the tree can lie over the roots.
+  const PairwiseTree top = tree_in(roots.data);
+  for (int64_t subtree = 0; subtree < subtrees; top.carry(subtree++))
+    std::memmove(top.leaf(subtree), roots.data + subtree * bytes, bytes);
+  totals.copy_to_outputs(top.root(subtrees));
 }
 
 // One pass over a group by all the threads. A segment is a subtree of each fold's tree, and each
@@ -169,8 +211,11 @@ class SharedPass {
 // the tiles of its scratch memory to the worker on its thread.
 void share_out_segments(const RowPlan& plan) {
   RowWorker leader(plan);
-  run_groups(plan, leader, 0, plan.groups.count(),
-             [&](const Pass& pass, int64_t rows) { SharedPass(plan, leader, pass, rows).run(); });
+  leader.clear_padding();
+  for (int64_t group = 0; group < plan.groups.count(); ++group) {
+    run_group(plan, leader, group, plan.groups.count(),
+              [&](const Pass& pass, int64_t rows) { SharedPass(plan, leader, pass, rows).run(); });
+  }
 }
 
 }  // namespace
@@ -179,6 +224,15 @@ void rows(const Job& job, AxisSet axes) {
   const RowPlan plan(job, axes);
   const BlockingScope blocking(is_long(plan.bytes));
   plan.shares_rows ? share_out_segments(plan) : share_out_groups(plan);
+}
+
+bool rows_with_totals(const Job& job, AxisSet axes) {
+  const RowPlan plan(job, axes, true);
+  const RowTotals totals(plan);
+  if (totals.band() == 0) return false;
+  const BlockingScope blocking(is_long(plan.bytes));
+  share_out_bands(plan, totals);
+  return true;
 }
 
 }  // namespace opweave::cpu
