@@ -6615,7 +6615,8 @@ ops:
     signature: "(x, centre: PerRow, gain: PerRow, shift: PerRow, axis: Axes = -1, /)"
     dtypes: [float32, float64]
     formula: |
-      overflows = isinf(x - centre)
+      # Only from so large a centre can a finite number be too far.
+      overflows = rare(abs(centre) > 1e30) and isinf(x - centre)
       part = where(overflows, 0.5, 1)
       fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
     gradient:
@@ -8377,9 +8378,11 @@ ops:
       counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
       assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
       x = primitives.widened(input)
+      # Where all windows count as many elements, none has to count its own.
+      common = k[1] * k[2] if not ceil_mode and (count_include_pad or max(p) == 0) else 0
       planes = primitives.window_means(
           x if rank > 1 else x[..., None, :], counts[1], counts[2], k[1], k[2], s[1], s[2],
-          p[1], p[2], count_include_pad, 0 if divisor_override is None else divisor_override,
+          p[1], p[2], count_include_pad, common if divisor_override is None else divisor_override,
       )
       # The windows of a volume are then joined along its depth.
       means = planes if rank < 3 else primitives.window_means(
@@ -8736,8 +8739,17 @@ ops:
       sources = where(kept == 0, -1, clip(taps, 0, size - 1))
       is_nearest = mode == 'nearest' or mode == 'nearest-exact'
       is_repeated = is_nearest and length % size == 0 and pitch == size / length
+      # Unlike that of `repeat`, the gradient of a broadcast is a plain sum.
+      along = axis_index(axis, input.ndim)
+      before = input.shape[:along]
+      after = input.shape[along + 1 :]
       (
-          repeat(input, length // size, axis=axis) if is_repeated
+          reshape(
+              broadcast_to(
+                  expand_dims(input, axis=along + 1), (*before, size, length // size, *after)
+              ),
+              (*before, length, *after), copy=True,
+          ) if is_repeated
           else take(input, sources[:, 0], axis=axis) if is_nearest
           else astype(
               primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False

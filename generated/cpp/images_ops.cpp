@@ -436,8 +436,16 @@ Tensor nn_resize(
       && (
           (checked::remainder(length, size) == 0)
           && (pitch == checked::float_divide(size, length))));
+  const auto along = checked::axis_index(axis, checked::length(input.shape()));
+  const auto before = checked::part(input.shape(), checked::Slice{.stop = along});
+  const auto after = checked::part(input.shape(), checked::Slice{.start = checked::add(along, 1)});
   return deliver(
-      is_repeated ? beside(opweave::repeat(input, checked::quotient(length, size), axis), {input})
+      is_repeated
+      ? opweave::reshape(
+          opweave::broadcast_to(
+              beside(opweave::expand_dims(input, Shape{checked::add(along, 1)}), {input}),
+              checked::joined<Shape>(before, size, checked::quotient(length, size), after)),
+          checked::joined<Shape>(before, length, after), true)
       : (
           is_nearest
           ? beside(

@@ -221,6 +221,9 @@ Tensor nn_avg_pool(
     checked::refuse("no window of ", kernel_size, " fits in shape ", input.shape());
   }
   const auto x = beside(opweave::primitives_widened(input), {input});
+  const auto common = (
+      ((!ceil_mode) && (count_include_pad || (checked::max(p) == 0)))
+      ? checked::multiply(checked::item(k, 1), checked::item(k, 2)) : 0);
   const auto planes = beside(
       opweave::primitives_window_means(
           (rank > 1) ? x
@@ -228,7 +231,7 @@ Tensor nn_avg_pool(
           checked::item(counts, 1), checked::item(counts, 2), checked::item(k, 1),
           checked::item(k, 2), checked::item(s, 1), checked::item(s, 2), checked::item(p, 1),
           checked::item(p, 2), count_include_pad,
-          checked::is_none(divisor_override) ? 0 : checked::given(divisor_override)),
+          checked::is_none(divisor_override) ? common : checked::given(divisor_override)),
       {input});
   const auto means = (
       (rank < 3) ? planes

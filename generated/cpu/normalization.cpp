@@ -1373,18 +1373,41 @@ struct primitives_standardized_Form2 {
   };
 };
 
-// overflows = isinf(x - centre)
+// # Only from so large a centre can a finite number be too far.
+// overflows = rare(abs(centre) > 1e30) and isinf(x - centre)
 // part = where(overflows, 0.5, 1)
 // fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
 template <class T>
 struct primitives_rescaled {
   struct Step1 {
+    using Signature = Tuple<T, T, bool>(T, T);
+
+    OPWEAVE_INLINE Tuple<T, T, bool> map(T centre, T shift) const {
+      return {
+          math::multiply(centre, math::cast<T>(1)), math::multiply(shift, math::cast<T>(1)),
+          math::less(math::cast<T>(1e+30), math::abs(centre))};
+    }
+  };
+
+  struct Step2 {
     using Signature = T(T, T, T, T);
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE T map(T x, T centre, T gain, T shift) const {
-      bool overflows = math::equal(
+    OPWEAVE_INLINE T map(T x, T product, T gain, T product2) const {
+      T fma = math::fma(
+          math::subtract(math::multiply(x, math::cast<T>(1)), product), gain, product2);
+      return math::multiply(fma, math::cast<T>(1));
+    }
+  };
+
+  struct Step3 {
+    using Signature = T(T, bool, T, T, T);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE T map(T x, bool is_rare, T centre, T gain, T shift) const {
+      bool test = math::equal(
           math::abs(math::subtract(x, centre)), math::cast<T>(math::infinity()));
+      bool overflows = math::bitwise_and(is_rare, test);
       T chosen = math::where(overflows, math::cast<T>(0.5), math::cast<T>(1));
       T difference = math::subtract(math::multiply(x, chosen), math::multiply(centre, chosen));
       return math::multiply(
@@ -1393,14 +1416,24 @@ struct primitives_rescaled {
     }
   };
 
-  enum { x, centre, gain, shift, result };
+  enum { x, centre, gain, shift, product, product2, is_rare, result, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<centre, shift>, cpu::out<product, product2, is_rare>),
+
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x, centre, gain, shift>, cpu::out<result>),
+      cpu::map<Step2>(cpu::in<x, product, gain, product2>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, is_rare, centre, gain, shift>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 

@@ -1186,7 +1186,8 @@ struct primitives_standardized_Form2 {
   }
 };
 
-// overflows = isinf(x - centre)
+// # Only from so large a centre can a finite number be too far.
+// overflows = rare(abs(centre) > 1e30) and isinf(x - centre)
 // part = where(overflows, 0.5, 1)
 // fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
 template <class T>
@@ -1197,24 +1198,50 @@ struct primitives_rescaled {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     const auto centre = rows.template load<1>();
-    const auto gain = rows.template load<2>();
     const auto shift = rows.template load<3>();
+    cuda::PerRow<T, Rows> product;
+    cuda::PerRow<T, Rows> product2;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      product[i] = math::multiply(centre[i], math::cast<T>(1));
+      product2[i] = math::multiply(shift[i], math::cast<T>(1));
+      is_rare[i] = math::less(math::cast<T>(1e+30), math::abs(centre[i]));
+    }
+    const auto gain = rows.template load<2>();
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool overflows = math::equal(
+        T fma = math::fma(
+            math::subtract(math::multiply(x[i], math::cast<T>(1)), product[i]), gain[i],
+            product2[i]);
+        result[i] = math::multiply(fma, math::cast<T>(1));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::equal(
             math::abs(math::subtract(x[i], centre[i])), math::cast<T>(math::infinity()));
+        bool overflows = math::bitwise_and(is_rare[i], test);
         T chosen = math::where(overflows, math::cast<T>(0.5), math::cast<T>(1));
         T difference = math::subtract(
             math::multiply(x[i], chosen), math::multiply(centre[i], chosen));
-        result[i] = math::multiply(
+        result2[i] = math::multiply(
             math::fma(difference, gain[i], math::multiply(shift[i], chosen)),
             math::where(overflows, math::cast<T>(2), math::cast<T>(1)));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };

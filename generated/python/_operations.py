@@ -5042,13 +5042,16 @@ def _compose_nn_avg_pool(
     if not (_checked.min((*counts, *n)) > 0):
         _checked.refuse("no window of ", kernel_size, " fits in shape ", _calls.shape(input))
     x = _calls.beside(_calls.call(_ops["primitives.widened"], input), input)
+    common = (
+        _checked.multiply(_checked.items(k)[1], _checked.items(k)[2])
+        if ((not ceil_mode) and (count_include_pad or (_checked.max(p) == 0))) else 0)
     planes = _calls.beside(
         _calls.call(
             _ops["primitives.window_means"], (x if (rank > 1) else _checked.view(x)[..., None, :]),
             _checked.items(counts)[1], _checked.items(counts)[2], _checked.items(k)[1],
             _checked.items(k)[2], _checked.items(s)[1], _checked.items(s)[2], _checked.items(p)[1],
             _checked.items(p)[2], count_include_pad,
-            (0 if (divisor_override is None) else divisor_override)),
+            (common if (divisor_override is None) else divisor_override)),
         input)
     means = (
         planes if (rank < 3)
@@ -5466,9 +5469,18 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
         and (
             (_checked.remainder(length, size) == 0)
             and (pitch == _checked.float_divide(size, length))))
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
+    before = _checked.items(_calls.shape(input))[:along]
+    after = _checked.items(_calls.shape(input))[_checked.add(along, 1):]
     return (
-        _calls.beside(
-            _calls.call(_ops["repeat"], input, _checked.quotient(length, size), axis=axis), input)
+        _calls.call(
+            _ops["reshape"],
+            _calls.call(
+                _ops["broadcast_to"],
+                _calls.beside(
+                    _calls.call(_ops["expand_dims"], input, axis=(_checked.add(along, 1),)), input),
+                shape=(*before, size, _checked.quotient(length, size), *after)),
+            shape=(*before, length, *after), copy=True)
         if is_repeated
         else (
             _calls.beside(

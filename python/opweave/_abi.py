@@ -59,17 +59,17 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
 
 
 def open_builtins() -> dict[str, Operation]:
-    def call_binding(op: Operation, arguments: tuple[Any, ...]) -> Any:
-        count = op.positional_count
-        keywords = {
-            p.name: a for p, a in zip(op.parameters[count:], arguments[count:], strict=True)
-        }
-        positional = arguments[0] if op.parameters[0].is_variadic else arguments[:count]
-        return getattr(_core, op.name)(*positional, **keywords)
-
     library = Path(_core.__file__)
     digest = f"{library.stat().st_mtime_ns:x}"
-    return _open(library, call_binding, None, package="opweave", module="opweave", digest=digest)
+    return _open(library, _call_binding, None, package="opweave", module="opweave", digest=digest)
+
+
+def _call_binding(op: Operation, arguments: tuple[Any, ...]) -> Any:
+    binding, count = getattr(_core, op.name), op.positional_count
+    positional = arguments[0] if op.parameters[0].is_variadic else arguments[:count]
+    if count == len(arguments):
+        return binding(*positional)
+    return binding(*positional, **dict(zip(op.names[count:], arguments[count:], strict=True)))
 
 
 def call_builtin(name: str, /, *positional: Any, **keywords: Any) -> Any:
@@ -115,8 +115,7 @@ def define(
     op.ranks = {name: Rank(*rank) for name, rank in (ranks or {}).items()}
     op.autocast = autocast
     op.shape_rule, op.dtype_rule = shape, result_dtype
-    names = [parameter.name for parameter in op.parameters]
-    numbers = tuple(tuple(map(names.index, own)) for own in sources)
+    numbers = tuple(tuple(map(op.names.index, own)) for own in sources)
     op.gradient = Gradient(
         obstacle,
         tuple(kernels),

@@ -138,6 +138,10 @@ class Operation:
         return self.form != "native" and not self.returns_list
 
     @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters)
+
+    @functools.cached_property
     def array_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if parameter.is_array)
 
@@ -230,7 +234,7 @@ class Operation:
         if len(positional) > self.positional_count:
             limit = f"at most {self.positional_count} positional argument(s)"
             raise TypeError(f"{self.name}: takes {limit}, not {len(positional)}")
-        names = [parameter.name for parameter in self.parameters]
+        names = self.names
         for name in keywords:
             if name not in names:
                 raise TypeError(f"{self.name}: unexpected keyword argument '{name}'")

@@ -180,7 +180,7 @@ def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu):
 
 @pytest.mark.xdist_group("pytorch")
 def test_imitated_plain_tensors_take_the_shortcut(odd, on_gpu, simulated, monkeypatch):
-    from opweave._frameworks.pytorch import calls, shortcut
+    from opweave._frameworks.pytorch import calls, plain
 
     @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_void_p))
     def export(x, managed):
@@ -194,7 +194,7 @@ def test_imitated_plain_tensors_take_the_shortcut(odd, on_gpu, simulated, monkey
     api = new_capsule(ctypes.addressof(table), b"dlpack_exchange_api", None)
     x = on_gpu.adapter.run(odd._ops["affine"], (on_gpu.tensor(3.0), 1, None, 2)).requires_grad_()
     assert _frameworks.owners.adapts(x)  # The shortcut is for types that have been met.
-    monkeypatch.setattr(shortcut, "_EXCHANGE_API", api)
+    monkeypatch.setattr(plain, "_EXCHANGE_API", api)
     monkeypatch.setattr(calls._PyTorch, "call", None)  # The general way would fail.
 
     before = simulated.live_allocations, simulated.host_waits, simulated.events

@@ -189,10 +189,12 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
       in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
 
   if (along) {
-    plan.blocks = cut(length, run, blocks_in_runs, capacity);
+    const int64_t by_lines = capacity * each / (each - survey.uniform_bytes);
+    plan.blocks = cut(length, run, blocks_in_runs, rounded_down(by_lines, 256));
+    if (survey.element_passes > 1 || !fills_vectors(plan.blocks.size()))
+      plan.blocks = cut(length, run, blocks_in_runs, capacity);
     plan.maps_by_lines = fills_vectors(plan.blocks.size());
-    const int64_t room =
-        plan.maps_by_lines ? capacity * each / (each - survey.uniform_bytes) : capacity;
+    const int64_t room = plan.maps_by_lines ? by_lines : capacity;
     const int64_t width = plan.blocks.size() < plan.blocks.period() ? 1 : room / plan.blocks.size();
     plan.groups = cut(rows, kept_run, groups_in_runs, std::min(width, kMostRows));
     plan.sums_by_lines = plan.blocks.size() >= 128;

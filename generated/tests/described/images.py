@@ -237,8 +237,17 @@ shares = astype(kept / totals, float64 if input.dtype == float64 else float32)
 sources = where(kept == 0, -1, clip(taps, 0, size - 1))
 is_nearest = mode == 'nearest' or mode == 'nearest-exact'
 is_repeated = is_nearest and length % size == 0 and pitch == size / length
+# Unlike that of `repeat`, the gradient of a broadcast is a plain sum.
+along = axis_index(axis, input.ndim)
+before = input.shape[:along]
+after = input.shape[along + 1 :]
 (
-    repeat(input, length // size, axis=axis) if is_repeated
+    reshape(
+        broadcast_to(
+            expand_dims(input, axis=along + 1), (*before, size, length // size, *after)
+        ),
+        (*before, length, *after), copy=True,
+    ) if is_repeated
     else take(input, sources[:, 0], axis=axis) if is_nearest
     else astype(
         primitives.resample_along(input, sources, shares, axis), input.dtype, copy=False

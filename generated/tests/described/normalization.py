@@ -484,7 +484,8 @@ astype(found, input.dtype, copy=False) if is_half else found
         dtypes=["float32", "float64"],
         formula=by_dtype({
             "float32 float64": """
-overflows = isinf(x - centre)
+# Only from so large a centre can a finite number be too far.
+overflows = rare(abs(centre) > 1e30) and isinf(x - centre)
 part = where(overflows, 0.5, 1)
 fma(x * part - centre * part, gain, shift * part) * where(overflows, 2, 1)
 """,

@@ -165,9 +165,11 @@ room = [n[i] + 2 * p[i] - k[i] + (s[i] - 1 if ceil_mode else 0) for i in range(3
 counts = [min(room[i], n[i] + p[i] - 1) // s[i] + 1 for i in range(3)]
 assert min(counts + n) > 0, f"no window of {kernel_size} fits in shape {input.shape}"
 x = primitives.widened(input)
+# Where all windows count as many elements, none has to count its own.
+common = k[1] * k[2] if not ceil_mode and (count_include_pad or max(p) == 0) else 0
 planes = primitives.window_means(
     x if rank > 1 else x[..., None, :], counts[1], counts[2], k[1], k[2], s[1], s[2],
-    p[1], p[2], count_include_pad, 0 if divisor_override is None else divisor_override,
+    p[1], p[2], count_include_pad, common if divisor_override is None else divisor_override,
 )
 # The windows of a volume are then joined along its depth.
 means = planes if rank < 3 else primitives.window_means(

@@ -17,7 +17,7 @@ from ..._calls import is_transparent
 from ..._core import Tensor
 from ..._operation import Operation
 from ..._plans import Plan, Slot, plan_of
-from . import autograd, gpu
+from . import autograd, gpu, plain
 from .autograd import NodeMaker, Values
 from .modes import has_saving_hooks, is_bare, profiled
 from .tensors import MEMORY, exported, is_lazy, our_dtype
@@ -102,6 +102,9 @@ def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
         plan, saved = ctx.plan, ctx.saved_tensors
         given = saved + cotangents
         has_all = sum(cotangent is not None for cotangent in cotangents) == sum(plan.varying)
+        values, place = plain.imported(given, plain.BACKWARD_OBSTACLES)
+        if has_all and values is not None and place < 0:
+            return None, *_run_backward(plan, given, values)
         if has_all and not torch.is_grad_enabled() and is_bare(given):
             with profiled(op.package, f"{op.name}_Gradient"):
                 return None, *gpu.as_guest(given, functools.partial(_run_backward, plan, given))
@@ -126,9 +129,9 @@ def _run_forward(plan: Plan, arrays: Values, imported: Values = ()) -> tuple[Val
     return outputs, [_to_save(slot, tensor, bases) for slot, tensor in made[len(results) :]]
 
 
-def _run_backward(plan: Plan, arrays: Values) -> Values:
+def _run_backward(plan: Plan, arrays: Values, imported: Values = ()) -> Values:
     pairs = zip(arrays, plan.backward.is_read, strict=True)
-    given = [MEMORY.to_tensor(array) if is_read else None for array, is_read in pairs]
+    given = imported or [MEMORY.to_tensor(array) if is_read else None for array, is_read in pairs]
     gradients = plan.backward(*given)
     distinct: dict[int, Tensor] = {}
     for slot, gradient in zip(plan.backward.results, gradients, strict=True):

@@ -10,31 +10,26 @@ from typing import Any
 import torch
 from torch import is_autocast_enabled, is_grad_enabled
 from torch._C import _any_requires_grad, _from_dlpack
-from torch.autograd import forward_ad
 
-from ..._core import Tensor, _exported, _plain_torch_values, _split_imported
+from ..._core import Tensor, _exported, _split_imported
 from ..._gradients import pull_back_kernels
 from ..._operation import Operation, as_tuple
 from ..framework import apart_from
 from . import autograd, planned
 from .autograd import NodeMaker
 from .gpu import from_tensor, visit
-from .modes import INTERCEPTORS, PLAIN_TYPES, is_profiling, is_transforming
+from .plain import BACKWARD_OBSTACLES, OBSTACLES, imported
 from .tensors import MEMORY
-
-_EXCHANGE_API = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-_OBSTACLES = (*INTERCEPTORS, is_transforming, is_profiling)
-_BACKWARD_OBSTACLES = (*_OBSTACLES, is_grad_enabled)
 
 
 def call(node_for: NodeMaker, op: Operation, arguments: tuple[Any, ...]) -> Any:
     """The results, or None if the call must take the general way. A backward pass may have to."""
-    if op.list_numbers or forward_ad._current_level >= 0:
+    if op.list_numbers:
         return None
     for number in op.device_numbers:
         if arguments[number] is not None:
             return None
-    values, gpu = _imported(arguments, _OBSTACLES)
+    values, gpu = imported(arguments, OBSTACLES)
     if values is None or (op.autocast and is_autocast_enabled("cpu" if gpu < 0 else "cuda")):
         return None
     if is_tracked := is_grad_enabled() and _any_requires_grad(*arguments):
@@ -59,14 +54,6 @@ def _run_apart(op: Operation, values: list[Any]) -> Any:
     return _exported(apart_from(values, op, op.run(*values)), _from_dlpack, from_tensor)
 
 
-def _imported(values: tuple[Any, ...], obstacles: tuple[Any, ...]) -> tuple[list[Any] | None, int]:
-    """With the number of their GPU, or -1."""
-    found = _plain_torch_values(values, PLAIN_TYPES, _EXCHANGE_API, obstacles, -1)
-    if type(found) is not int:
-        return found, -1
-    return visit(found, _plain_torch_values, values, PLAIN_TYPES, _EXCHANGE_API, (), found), found
-
-
 @functools.cache
 def _recorder(node_for: NodeMaker, op: Operation, gpu: int) -> Callable[..., Any]:
     """It takes the imported arguments, and then the arguments themselves."""
@@ -87,8 +74,8 @@ def _recorder(node_for: NodeMaker, op: Operation, gpu: int) -> Callable[..., Any
 
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
         given, wanted = ctx.saved_tensors + cotangents, ctx.needs_input_grad[1:]
-        values, place = _imported(given, _BACKWARD_OBSTACLES)
-        is_plain = values is not None and place == gpu and forward_ad._current_level < 0
+        values, place = imported(given, BACKWARD_OBSTACLES)
+        is_plain = values is not None and place == gpu
         inputs = values if values and is_plain else list(given)
         for number, value in ctx.others:
             inputs[number] = value
