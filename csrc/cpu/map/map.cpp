@@ -1,5 +1,6 @@
 // Runs an elementwise kernel.
 #include <atomic>
+#include <cstring>
 
 #include "cpu/backend.h"
 #include "cpu/kernels/prefetch.h"
@@ -106,6 +107,46 @@ struct WholeBlock {
 bool only_copies(const Job& job) {
   const DType dtype = job.outputs[0].dtype();
   return job.op == nullptr && job.inputs[0].tensor->dtype() == dtype && dtype != DType::bool_;
+}
+
+// A longer job needs no plan either, if it is work for one thread and has only runs and constants.
+[[gnu::noinline]] bool run_in_sequence(const Job& job) {
+  if (job.slot_count() > kFewSlots) return false;
+  const int64_t count = job.outputs[0].size();
+  void* starts[kFewSlots];
+  int64_t steps[kFewSlots], widest = 1;
+  const auto take = [&](int slot, const Tensor* tensor, DType dtype) {
+    widest = std::max(widest, itemsize(dtype));
+    starts[slot] = tensor ? tensor->data() : buffer_for_whole(slot);
+    steps[slot] = tensor ? itemsize(dtype) : 0;
+    return !tensor || (is_run(*tensor) && tensor->size() == count && tensor->dtype() == dtype);
+  };
+  const int first_input = job.input_slot(0), input_count = job.inputs.size();
+  for (int i = 0; i < first_input; ++i) {
+    if (!take(i, &job.outputs[i], job.kernel.outputs[i].stores)) return false;
+  }
+  for (int i = 0; i < input_count; ++i) {
+    if (!take(first_input + i, job.inputs[i].tensor, job.kernel.loads[i])) return false;
+  }
+  const double work = work_of(job, widest);
+  if (is_long(work) || threads_for(work) > 1) return false;
+  if (only_copies(job)) {
+    std::memmove(starts[0], starts[1], count * widest);
+    return true;
+  }
+
+  int64_t piece = count;
+  for (int i = 0; i < input_count; ++i) {
+    if (job.inputs[i].tensor) continue;
+    piece = std::min(count, kTileBytes / 2 / widest);
+    stage_whole(job, i, piece, false);
+  }
+  for (int64_t left = count; left > 0; left -= piece) {
+    job.kernel.map(starts, starts + first_input, std::min(piece, left), job.attributes.data());
+    for (int slot = 0; slot < job.slot_count(); ++slot)
+      starts[slot] = static_cast<char*>(starts[slot]) + piece * steps[slot];
+  }
+  return true;
 }
 
 // One thread's way through its panels.
@@ -269,7 +310,7 @@ void copy_panels(const Job& job, const MapPlan& plan, int64_t begin, int64_t end
 }  // namespace
 
 void map(const Job& job) {
-  if (!job.kernel.has_loop && run_whole(job)) return;
+  if (!job.kernel.has_loop && (run_whole(job) || run_in_sequence(job))) return;
   job.kernel.map_halves ? run_on_halves(job) : run_in_panels(job);
 }
 

@@ -146,14 +146,19 @@ bool needs_no_staging(const Job& job, const MapPlan& plan) {
 
 }  // namespace
 
+double work_of(const Job& job, int64_t widest) {
+  // At least 3, so that a copy has the threads of `x + y`, and each core keeps its own elements.
+  const double bytes =
+      static_cast<double>(job.outputs[0].size()) * widest * std::max(job.slot_count(), 3);
+  return bytes * (job.kernel.is_costly ? kCostlyWeight : 1) *
+         (job.kernel.has_loop ? kLoopWeight : 1);
+}
+
 MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)), slots(loops.slots()) {
   const int64_t widest = widest_itemsize(job);
   const int64_t row_bytes = loops[0].length * widest;
   const int first_input = job.input_slot(0);
-  // At least 3, so that a copy has the threads of `x + y`, and each core keeps its own elements.
-  bytes = static_cast<double>(job.outputs[0].size()) * widest * std::max(loops.slots(), 3);
-  if (job.kernel.is_costly) bytes *= kCostlyWeight;
-  if (job.kernel.has_loop) bytes *= kLoopWeight;
+  bytes = work_of(job, widest);
   if (row_bytes >= kCacheLine) bring_in_transposed_dimension(job, loops);
 
   for (int slot = 0; slot < loops.slots(); ++slot) {

@@ -29,4 +29,7 @@ struct MapPlan {
   bool streams = false;
 };
 
+// As many bytes as would take as long to go through.
+double work_of(const Job& job, int64_t widest_itemsize);
+
 }  // namespace opweave::cpu
