@@ -213,6 +213,31 @@ Tensor map_like(const Tensor& model, const KernelCall& arguments) {
   return result;
 }
 
+// The commonest call of a row op reduces the last axis of its only tensor, which is this one.
+const Tensor* sole_reduced(const FormulaCall& call, const Kernel& kernel) {
+  if (!kernel.rows || !kernel.outputs[0].per_row || kernel.input_count != 1) return nullptr;
+  if (kernel.takes_positions || kernel.sequence || kernel.rows->variables[0].per_row)
+    return nullptr;
+  if (call.outs[0] || call.shape || call.dtype || call.device || call.keepdims) return nullptr;
+  const Tensor* tensor = call.source(0).tensor();
+  const Shape& axes = call.axes.listed();
+  if (!tensor || tensor->ndim() == 0 || axes.size() != 1 || call.include_initial) return nullptr;
+  return axes[0] == -1 || axes[0] == tensor->ndim() - 1 ? tensor : nullptr;
+}
+
+Tensor reduce_last_axis(const Tensor& x, KernelCall& arguments) {
+  const int last = x.ndim() - 1;
+  const AxisSet axes = uint64_t{1} << last;
+  arguments.add_attribute(x.shape()[last], DType::int64);
+  Shape shape(x.shape().begin(), x.shape().end() - 1);
+  Tensor result(shape, arguments.kernel().outputs[0].result, x.device());
+  if (run_small_rows(arguments.checked_job(x.shape(), {&result, 1}), axes)) return result;
+  shape.push_back(1);
+  const Tensor across = result.view(shape, contiguous_strides(shape, itemsize(result.dtype())));
+  run_rows(arguments.job(x.shape(), {&across, 1}), axes);
+  return result;
+}
+
 }  // namespace
 
 void run_formula(const OpDefinition& op, const FormulaCall& call, Outputs& results) {
@@ -223,6 +248,8 @@ void run_formula(const OpDefinition& op, const FormulaCall& call, Outputs& resul
 Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
   KernelCall arguments(op, call);
   if (const Tensor* model = sole_model(call, arguments)) return map_like(*model, arguments);
+  if (const Tensor* x = sole_reduced(call, arguments.kernel()))
+    return reduce_last_axis(*x, arguments);
   Outputs results;
   FormulaRun(call, arguments, results).run();
   return std::move(results[0]);

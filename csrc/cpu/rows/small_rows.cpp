@@ -227,11 +227,31 @@ class SmallRun {
   char* free_;
 };
 
+// A program that only folds its one operand needs none of those tables.
+bool run_sole_fold(const Job& job, const Matrix& matrix) {
+  const RowProgram& program = *job.kernel.rows;
+  const Step& fold = program.steps[1];
+  if (program.step_count != 4 || fold.action != Action::fold || job.inputs.size() != 1)
+    return false;
+  const Tensor *x = job.inputs[0].tensor, &result = job.outputs[0];
+  if (!x || x->size() != matrix.lines * matrix.length || !x->is_contiguous()) return false;
+  if (!is_usable_as(*x, job.kernel.loads[0]) || !result.is_contiguous()) return false;
+  if (!is_usable_as(result, job.kernel.outputs[0].stores)) return false;
+
+  const FoldLoops& loops = fold_loops(program, fold);
+  char* totals = scratch_of_this_thread(kRoomBytes);
+  const Lines tile{x->data(), matrix.length * itemsize(x->dtype()), matrix.lines, matrix.length};
+  loops.fold[static_cast<int>(matrix.orientation)](totals, tile, 0);
+  loops.finish(result.data(), totals, result.size());
+  return true;
+}
+
 }  // namespace
 
 bool run_small_rows(const Job& job, AxisSet axes) {
   const Matrix matrix(job.shape, axes);
   if (!matrix.is_usable) return false;
+  if (run_sole_fold(job, matrix)) return true;
   SmallRun small(job, matrix);
   if (!small.is_possible()) return false;
   small.run();
