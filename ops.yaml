@@ -6767,6 +6767,21 @@ ops:
       >>> primitives.unit_rows(asarray([3.0, -4.0]))
       Tensor([ 0.6, -0.8], dtype=float64)
 
+  primitives.dots:
+    group: normalization
+    signature: "(x1, x2, /, *, axis: Axes = -1)"
+    dtypes: [float32, float64]
+    formula: sum(x1 * x2)
+    gradient: none
+    scale: np.sum(np.abs(x1 * x2), axis=axis)
+    tolerance: 16
+    returns: A tensor without the axes.
+    doc: |
+      Return the sum of each row's products, for `vecdot`.
+
+      >>> primitives.dots(asarray([3.0, 4.0]), asarray([2.0, 1.0]))
+      Tensor(10., dtype=float64)
+
   primitives.cosines:
     group: normalization
     signature: "(x1, x2, eps: float = 1e-8, /, *, axis: Axes = -1)"

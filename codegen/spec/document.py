@@ -7,6 +7,7 @@ import ast
 import math
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -48,8 +49,13 @@ class Text:
             .decode()
         )
 
-    def parse(self, what: str, template: str = "{}") -> list[ast.stmt]:
-        """Parse as Python, after putting the text in `template`. Nothing is executed."""
+    def parse(
+        self, what: str, template: str = "{}", slips: Mapping[str, str] | None = None
+    ) -> list[ast.stmt]:
+        """Parse as Python, after putting the text in `template`. Nothing is executed.
+
+        `slips` has patterns of mistakes, each with a better message than Python's own.
+        """
         if len(self.value) > MAX_CODE_LENGTH:
             raise LimitError(self.line, f"a {what} has at most {MAX_CODE_LENGTH} characters")
         margin = template.index("{}")
@@ -64,6 +70,9 @@ class Text:
                 # Some mistakes, such as a repeated name, only show when compiled.
                 compile(tree, what, "exec")
         except SyntaxError as error:
+            for slip, remedy in (slips or {}).items():
+                if found := re.search(slip, self.value):
+                    raise error_at(self.line, f"bad {what}: {found.expand(remedy)}") from None
             line = error.lineno or 1
             offset = max((error.offset or 1) - 1 - margin * (line == 1), 0)
             example = ", as in `max((x[i] for i in range(N)), initial=0)`"

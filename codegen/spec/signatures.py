@@ -2,7 +2,6 @@
 
 import ast
 import math
-import re
 from dataclasses import replace
 
 from ..ir import dtypes
@@ -67,10 +66,7 @@ def parameters_of(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | No
 def parse_signature(text: Text) -> Signature:
     if not text.value.startswith("("):
         raise error_at(text.line, 'a signature starts with its parentheses, as in "(x, /)"')
-    for slip, remedy in _SLIPS.items():
-        if found := re.search(slip, text.value):
-            raise error_at(text.line, f"bad signature: {found.expand(remedy)}")
-    match text.parse("signature", "def op{}: ..."):
+    match text.parse("signature", "def op{}: ...", _SLIPS):
         case [ast.FunctionDef(args=arguments, returns=returns, body=[ast.Expr()])]:
             pass
         case _:

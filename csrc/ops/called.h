@@ -50,6 +50,8 @@ Tensor index_add(const Operand& x, const Tensor& indices, const Operand& values,
 Tensor sum(const Operand& x, const Axes& axis = std::nullopt,
            std::optional<DType> dtype = std::nullopt, bool keepdims = false,
            const Tensor* out = nullptr);
+Tensor primitives_dots(const Operand& x1, const Operand& x2, const Axes& axis = -1,
+                       const Tensor* out = nullptr);
 Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dtype = std::nullopt);
 Tensor max(const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
            const Tensor* out = nullptr);

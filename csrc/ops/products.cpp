@@ -24,6 +24,7 @@ Tensor as_matrices(const Tensor& x, bool is_row) {
 }
 
 Tensor sum_of_products(const Tensor& x1, const Tensor& x2, int64_t axis) {
+  if (kind_of(x1.dtype()) == Kind::floating) return primitives_dots(x1, x2, axis);
   return opweave::sum(x1 * x2, axis, x1.dtype());
 }
 

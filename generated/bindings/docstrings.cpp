@@ -2790,6 +2790,15 @@ extern const char primitives_unit_rows[] =
     "\n"
     "Dtypes: float32, float64.\n";
 
+extern const char primitives_dots[] =
+    "dots(x1, x2, /, *, axis=-1, out=None)\n--\n\n"
+    "Return the sum of each row's products, for `vecdot`.\n"
+    "\n"
+    ">>> primitives.dots(asarray([3.0, 4.0]), asarray([2.0, 1.0]))\n"
+    "Tensor(10., dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
 extern const char primitives_cosines[] =
     "cosines(x1, x2, eps=1e-08, /, *, axis=-1, out=None)\n--\n\n"
     "Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.\n"

@@ -27,6 +27,7 @@ extern const char primitives_moments[];
 extern const char nn_normalize[];
 extern const char primitives_length[];
 extern const char primitives_unit_rows[];
+extern const char primitives_dots[];
 extern const char primitives_cosines[];
 extern const char primitives_widened[];
 }  // namespace python::docstrings
@@ -379,6 +380,23 @@ struct primitives_unit_rows {
   }
 };
 
+struct primitives_dots {
+  static constexpr const char* kName = "primitives.dots";
+  static constexpr const char* kParameters[] = {"x1", "x2", "axis", "out"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 2;
+  static constexpr bool kTakesArrayFirst = true;
+  static constexpr const char* kDoc = python::docstrings::primitives_dots;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x1(arguments, 0);
+    const python::Argument<Operand> x2(arguments, 1);
+    const python::Argument<Axes> axis(arguments, 2, -1);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::primitives_dots(*x1, *x2, *axis, *out));
+  }
+};
+
 struct primitives_cosines {
   static constexpr const char* kName = "primitives.cosines";
   static constexpr const char* kParameters[] = {"x1", "x2", "eps", "axis", "out"};
@@ -434,6 +452,7 @@ void bind_normalization_ops(pybind11::module_& module) {
   python::define_op<bindings::nn_normalize>(module);
   python::define_op<bindings::primitives_length>(module);
   python::define_op<bindings::primitives_unit_rows>(module);
+  python::define_op<bindings::primitives_dots>(module);
   python::define_op<bindings::primitives_cosines>(module);
   python::define_op<bindings::primitives_widened>(module);
 }

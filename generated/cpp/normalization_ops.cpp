@@ -17,6 +17,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_rescaled)
 OPWEAVE_DECLARE_KERNELS(primitives_moments)
 OPWEAVE_DECLARE_KERNELS(primitives_length)
 OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
+OPWEAVE_DECLARE_KERNELS(primitives_dots)
 OPWEAVE_DECLARE_KERNELS(primitives_cosines)
 
 namespace definitions {
@@ -145,6 +146,14 @@ const OpDefinition primitives_unit_rows{
     .name = "primitives.unit_rows",
     .dtypes = {DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(primitives_unit_rows),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
+};
+
+const OpDefinition primitives_dots{
+    .name = "primitives.dots",
+    .dtypes = {DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(primitives_dots),
     .kernel_count = 2,
     .cuda_source = "cuda/normalization.cu",
 };
@@ -506,6 +515,11 @@ Tensor primitives_length(const Operand& x, const Axes& axis, bool keepdims, cons
 Tensor primitives_unit_rows(const Operand& x, double eps, const Axes& axis, const Tensor* out) {
   return run_formula(definitions::primitives_unit_rows, {
       .sources = {x}, .attributes = {{eps, DType::float64}}, .axes = axis, .outs = &out});
+}
+
+Tensor primitives_dots(const Operand& x1, const Operand& x2, const Axes& axis, const Tensor* out) {
+  return run_formula(definitions::primitives_dots, {
+      .sources = {x1, x2}, .axes = axis, .outs = &out});
 }
 
 Tensor primitives_cosines(

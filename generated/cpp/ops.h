@@ -933,6 +933,10 @@ Tensor primitives_length(
 Tensor primitives_unit_rows(
     const Operand& x, double eps = 1e-12, const Axes& axis = -1, const Tensor* out = nullptr);
 
+// Return the sum of each row's products, for `vecdot`.
+Tensor primitives_dots(
+    const Operand& x1, const Operand& x2, const Axes& axis = -1, const Tensor* out = nullptr);
+
 // Return the cosine of the angle between each pair of rows, for `nn.cosine_similarity`.
 Tensor primitives_cosines(
     const Operand& x1, const Operand& x2, double eps = 1e-08, const Axes& axis = -1,

@@ -2136,6 +2136,29 @@ struct primitives_unit_rows_Form2 {
   };
 };
 
+// sum(x1 * x2)
+template <class T>
+struct primitives_dots {
+  struct Step1 {
+    using Signature = T(T, T);
+
+    OPWEAVE_INLINE T map(T x1, T x2) const { return math::multiply(x1, x2); }
+  };
+
+  enum { x1, x2, product, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::terms<Step1, T>(cpu::in<x1, x2>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, result>(),
+
+      cpu::over_rows(),
+      cpu::store<result, 0>(),
+  };
+};
+
 // sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
 // For float32.
 struct primitives_cosines_Form1 {
@@ -2581,6 +2604,13 @@ extern constinit const Kernel primitives_unit_rows[] = {
         "primitives_unit_rows_float32", DType::float32),
     cpu::row_kernel<programs::primitives_unit_rows_Form2, DType::float64>(
         "primitives_unit_rows_float64", DType::float64),
+};
+
+extern constinit const Kernel primitives_dots[] = {
+    cpu::row_kernel<programs::primitives_dots<float>, DType::float32>(
+        "primitives_dots_float32", DType::float32),
+    cpu::row_kernel<programs::primitives_dots<double>, DType::float64>(
+        "primitives_dots_float64", DType::float64),
 };
 
 extern constinit const Kernel primitives_cosines[] = {

@@ -1851,6 +1851,31 @@ struct primitives_unit_rows_Form2 {
   }
 };
 
+// sum(x1 * x2)
+template <class T>
+struct primitives_dots {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x1 = tile.template load<0>();
+      const auto x2 = tile.template load<1>();
+      cuda::PerElement<T, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x1[i], x2[i]);
+      }
+      sum_fold.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
 // sum(primitives.unit_rows(x1, eps) * primitives.unit_rows(x2, eps))
 // For float32.
 struct primitives_cosines_Form1 {
@@ -2217,6 +2242,9 @@ using primitives_length_float64 = formulas::primitives_length<double>;
 
 using primitives_unit_rows_float32 = formulas::primitives_unit_rows_Form1;
 using primitives_unit_rows_float64 = formulas::primitives_unit_rows_Form2;
+
+using primitives_dots_float32 = formulas::primitives_dots<float>;
+using primitives_dots_float64 = formulas::primitives_dots<double>;
 
 using primitives_cosines_float32 = formulas::primitives_cosines_Form1;
 using primitives_cosines_float64 = formulas::primitives_cosines_Form2;

@@ -6156,6 +6156,7 @@ _abi.define(
 _abi.define(
     _ops["primitives.unit_rows"], kernels=[_ops["primitives.unit_rows_Gradient"]], cotangents=[0],
     outputs={"x": 0})
+_abi.define(_ops["primitives.dots"], obstacle="it has `gradient: none`")
 _abi.define(
     _ops["primitives.cosines"], kernels=[_ops["primitives.cosines_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})

@@ -30,6 +30,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_length)
 OPWEAVE_DECLARE_KERNELS(primitives_length_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_unit_rows)
 OPWEAVE_DECLARE_KERNELS(primitives_unit_rows_Gradient_)
+OPWEAVE_DECLARE_KERNELS(primitives_dots)
 OPWEAVE_DECLARE_KERNELS(primitives_cosines)
 OPWEAVE_DECLARE_KERNELS(primitives_cosines_Gradient_)
 }  // namespace opweave
@@ -574,6 +575,24 @@ constexpr Op kOp_primitives_unit_rows_Gradient{
     .isa_count = std::size(kKernelsOf_primitives_unit_rows_Gradient),
     .kernel_count = 2,
     .cuda_source = "cuda/normalization_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_dots[] = {
+    {"x1", Type::operand}, {"x2", Type::operand}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_primitives_dots[] = OPWEAVE_KERNEL_TABLES(primitives_dots);
+constexpr Op kOp_primitives_dots{
+    .name = "primitives.dots",
+    .form = Form::formula,
+    .dtypes = {DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_dots,
+    .parameter_count = 3,
+    .positional_only_count = 2,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_primitives_dots,
+    .isa_count = std::size(kKernelsOf_primitives_dots),
+    .kernel_count = 2,
+    .cuda_source = "cuda/normalization.cu",
 };
 
 constexpr Parameter kParametersOf_primitives_cosines[] = {

@@ -43,7 +43,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 455> kOps = {
+  static constexpr std::array<Op, 456> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -402,6 +402,7 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_length_Gradient,
       records::kOp_primitives_unit_rows,
       records::kOp_primitives_unit_rows_Gradient,
+      records::kOp_primitives_dots,
       records::kOp_primitives_cosines,
       records::kOp_primitives_cosines_Gradient,
       records::kOp_primitives_widened,

@@ -532,6 +532,24 @@ def test_primitives_unit_rows_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["primitives.dots"].dtypes)
+def test_primitives_dots_matches_reference(dtype, target):
+    checks.matches_reference(OPS["primitives.dots"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "bfloat16", "complex64", "complex128"])
+def test_primitives_dots_refuses(dtype):
+    checks.refuses(OPS["primitives.dots"], dtype)
+
+
+def test_primitives_dots_is_documented():
+    checks.has_signature(OPS["primitives.dots"], "(x1, x2, /, *, axis=-1, out=None)")
+    checks.examples_run(OPS["primitives.dots"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["primitives.cosines"].dtypes)
 def test_primitives_cosines_matches_reference(dtype, target):
     checks.matches_reference(OPS["primitives.cosines"], dtype, target)

@@ -139,3 +139,16 @@ def test_a_loop_that_converts_halves_itself_rounds_once(dtype, isa):
         in_place[1:-1] += A(y[1:-1])
         assert_same(in_place[1:-1], (wide_x + wide_y)[1:-1], dtype)
         assert_same(in_place[[0, -1]], x[[0, -1]])
+
+
+@pytest.mark.parametrize("count", [513, 1024, 2049, 9001])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_runs_that_are_too_short_for_threads(count, dtype):
+    array = (np.arange(count + 2) % 11).astype(dtype)
+    x = ow.asarray(array, copy=True)
+    assert_same(ow.where(x == 4, 7, x) * 3, np.where(array == 4, 7, array) * 3)
+    for each in (x, array):
+        each[1:-1] += each[2:]
+        each[2:] = each[:-2]
+        each *= 2
+    assert_same(x, array)

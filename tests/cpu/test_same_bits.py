@@ -105,3 +105,12 @@ def test_a_row_op_does_not_depend_on_out(name):
             outs = tuple(ow.asarray(make(array)) for array in expected)
             actual = results(op, arguments | {"out": outs if len(outs) > 1 else outs[0]})
             assert_all_equal(actual, expected, "change with `out`")
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "max", "argmin", "any", "var", "logsumexp"])
+@pytest.mark.parametrize("shape", [(7,), (4, 4), (50, 3), (2, 3, 40), (0, 5), (300, 70)])
+@pytest.mark.parametrize("order", "CF")
+def test_a_reduction_does_not_depend_on_keepdims(name, shape, order):
+    x = ow.asarray(np.asarray(np.random.default_rng(0).standard_normal(shape), order=order))
+    dropped, kept = (np.asarray(getattr(ow, name)(x, axis=-1, keepdims=k)) for k in (False, True))
+    np.testing.assert_array_equal(dropped, kept[..., 0], strict=True)

@@ -3,9 +3,9 @@ from opweave import _core
 
 __all__ = [
     "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
-    "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
-    "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
+    "unit_rows", "dots", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses",
+    "gap_total", "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows",
+    "attend", "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
     "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
     "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc", "ndtr",
     "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
@@ -19,6 +19,7 @@ rescaled = _core.__dict__["primitives.rescaled"]
 moments = _core.__dict__["primitives.moments"]
 length = _core.__dict__["primitives.length"]
 unit_rows = _core.__dict__["primitives.unit_rows"]
+dots = _core.__dict__["primitives.dots"]
 cosines = _core.__dict__["primitives.cosines"]
 widened = _core.__dict__["primitives.widened"]
 binary_losses = _core.__dict__["primitives.binary_losses"]

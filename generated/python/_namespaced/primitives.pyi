@@ -11,9 +11,9 @@ from opweave._typing import (
 
 __all__ = [
     "sloped", "gated", "softmax_slopes", "standardized", "rescaled", "moments", "length",
-    "unit_rows", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses", "gap_total",
-    "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows", "attend",
-    "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
+    "unit_rows", "dots", "cosines", "widened", "binary_losses", "logit_losses", "gap_losses",
+    "gap_total", "gap_loss", "class_losses", "overall", "reduce_losses", "bounded", "pool_rows",
+    "attend", "convolve", "depthwise", "depthwise_rows", "depthwise_pixels", "convolve_transposed",
     "convolve_filters", "window_means", "window_peaks", "resample_along", "resample",
     "cubic_weight", "fma", "binade", "multiply_high", "complex", "soft_tail", "erfc", "ndtr",
     "polygamma", "random_bits", "uniform", "normal", "add_rows", "add_at", "resized",
@@ -143,6 +143,22 @@ def unit_rows(
 @overload
 def unit_rows(
     x: _Array | OperandLike, eps: builtins.float = 1e-12, /, *, axis: AxesLike = -1,
+    out: _Array | None = None) -> _Array: ...
+
+@overload
+def dots(
+    x1: OperandLike, x2: OperandLike, /, *, axis: AxesLike = -1,
+    out: Tensor | None = None) -> Tensor:
+    """Return the sum of each row's products, for `vecdot`.
+
+    >>> primitives.dots(asarray([3.0, 4.0]), asarray([2.0, 1.0]))
+    Tensor(10., dtype=float64)
+
+    Dtypes: float32, float64.
+    """
+@overload
+def dots(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *, axis: AxesLike = -1,
     out: _Array | None = None) -> _Array: ...
 
 @overload

@@ -646,6 +646,17 @@ grad * where(rare(not 1e-12 < result < inf), where(largest == 0, 0, careful), x 
         gradient_tolerance=by_dtype({"float32 float64": Bound(ulp=32, absolute=4e-37)}),
     ),
     Op(
+        opweave.primitives.dots,
+        reference=None,
+        scale=lambda x1, x2, axis: np.sum(np.abs(x1 * x2), axis=axis),
+        parameters={"x1": "operand", "x2": "operand", "axis": "Axes"},
+        dtypes=["float32", "float64"],
+        formula=by_dtype({"float32 float64": "sum(x1 * x2)"}),
+        namespace="primitives",
+        form="rows",
+        tolerance=by_dtype({"float32 float64": Bound(ulp=16)}),
+    ),
+    Op(
         opweave.primitives.cosines,
         reference=None,
         scale=lambda x1, x2, eps, axis: 1,
