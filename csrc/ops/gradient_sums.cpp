@@ -90,7 +90,7 @@ class GradientSums::SlabRun {
       const DType dtype = job_.kernel.outputs[each.output].stores;
       if (is_summed(each)) whole.totals.emplace_back(each.argument->shape(), dtype, device_);
     }
-    if (!run_with_totals(whole)) share(whole);
+    if (!run_without_slabs(whole)) share(whole);
 
     Tensors results;
     auto total = whole.totals.begin();
@@ -164,7 +164,7 @@ class GradientSums::SlabRun {
   }
 
   // The CPU's row engine can sum most gradients itself, and needs no room for unwanted ones.
-  bool run_with_totals(const Slab& whole) const {
+  bool run_without_slabs(const Slab& whole) const {
     const Kernel& kernel = job_.kernel;
     if (device_.is_cuda() || !kernel.rows || kernel.sequence || !earlier_.empty()) return false;
     if (kernel.output_count > Job::kMostUnread) return false;
@@ -191,7 +191,7 @@ class GradientSums::SlabRun {
     }
     const Job job{job_.op, kernel, job_.inputs, job_.attributes, job_.shape, outputs, unread};
     if (is_smaller) return cpu::rows_with_totals(job, axes_);
-    cpu::rows(job, axes_);
+    run_rows(job, axes_);
     return true;
   }
 

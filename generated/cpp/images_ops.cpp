@@ -439,12 +439,19 @@ Tensor nn_resize(
   const auto along = checked::axis_index(axis, checked::length(input.shape()));
   const auto before = checked::part(input.shape(), checked::Slice{.stop = along});
   const auto after = checked::part(input.shape(), checked::Slice{.start = checked::add(along, 1)});
+  const auto runs = Shape{
+      checked::multiply(checked::prod(before), size), checked::quotient(length, size),
+      checked::prod(after)};
   return deliver(
       is_repeated
       ? opweave::reshape(
           opweave::broadcast_to(
-              beside(opweave::expand_dims(input, Shape{checked::add(along, 1)}), {input}),
-              checked::joined<Shape>(before, size, checked::quotient(length, size), after)),
+              beside(
+                  opweave::reshape(
+                      input, Shape{checked::item(runs, 0), 1, checked::item(runs, 2)},
+                      std::nullopt),
+                  {input}),
+              runs),
           checked::joined<Shape>(before, length, after), true)
       : (
           is_nearest

@@ -5472,14 +5472,20 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
     along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
     before = _checked.items(_calls.shape(input))[:along]
     after = _checked.items(_calls.shape(input))[_checked.add(along, 1):]
+    runs = (
+        _checked.multiply(_checked.prod(before), size), _checked.quotient(length, size),
+        _checked.prod(after))
     return (
         _calls.call(
             _ops["reshape"],
             _calls.call(
                 _ops["broadcast_to"],
                 _calls.beside(
-                    _calls.call(_ops["expand_dims"], input, axis=(_checked.add(along, 1),)), input),
-                shape=(*before, size, _checked.quotient(length, size), *after)),
+                    _calls.call(
+                        _ops["reshape"], input,
+                        shape=(_checked.items(runs)[0], 1, _checked.items(runs)[2])),
+                    input),
+                shape=runs),
             shape=(*before, length, *after), copy=True)
         if is_repeated
         else (

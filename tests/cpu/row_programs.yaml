@@ -39,3 +39,9 @@ ops:
       position = index()
       last = max(where(x == max(x), position, -1))
     doc: Positions that are stored, and read again by a later pass.
+
+  doubled_if_high:
+    signature: "(x, weight, /)"
+    dtypes: [float64]
+    formula: where(rare(any(x > 100)), 2 * x * weight, x * weight)
+    doc: Its gradient finds the rare rows in the very pass that has the terms of the weight.

@@ -76,3 +76,12 @@ def test_positions_can_be_stored(pack, shape):
     position, last = pack.numbered(A(x))
     assert_same(position, np.broadcast_to(np.arange(shape[1]), shape))
     assert_same(last, shape[1] - 1 - x[:, ::-1].argmax(1))
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("row", [0, 1020, 2047])
+def test_a_rare_row_that_is_found_late_is_summed_once(pack, row):
+    x = np.ones((2048, 256))
+    x[row, 0] = 200
+    _, pullback = ow.vjp(pack.doubled_if_high, x, np.ones(256))
+    np.testing.assert_array_equal(pullback(np.ones_like(x))[1], x.sum(0) + x[row])

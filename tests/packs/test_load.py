@@ -233,8 +233,8 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
     operations = Path("tiny/_operations.py")
     text = operations.read_text()
 
-    operations.write_text(text.replace("open_pack(3,", "open_pack(4,"))
-    with pytest.raises(ImportError, match=r"tiny was built for .* version 4, .* rebuild it"):
+    operations.write_text(text.replace(f"open_pack({ABI_VERSION},", "open_pack(99,"))
+    with pytest.raises(ImportError, match=r"tiny was built for .* version 99, .* rebuild it"):
         import tiny
 
     operations.write_text(text)

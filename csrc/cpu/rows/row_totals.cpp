@@ -9,6 +9,7 @@ namespace {
 constexpr int64_t kMostAdditions = 32;
 // Elements of a band for each total. Fewer would not repay clearing and merging the totals.
 constexpr int64_t kFewestTerms = 8, kEnoughTerms = 32;
+constexpr int64_t kEnoughBands = 16;  // For the threads to share.
 
 // The most that a group makes to one total, or none if its tiles are not regular there.
 std::optional<int64_t> additions_to(const RowPlan& plan, int output) {
@@ -21,16 +22,20 @@ std::optional<int64_t> additions_to(const RowPlan& plan, int output) {
   return each * (plan.row_length / plan.blocks.period());
 }
 
-// Terms cannot be taken back, so a group must know of its rare rows before it adds any.
+// Terms cannot be taken back, so a group must know of its rare rows before it adds any. What a pass
+// finds out is known only at its end.
 bool knows_rare_rows_in_time(const RowPlan& plan) {
-  if (!plan.gate) return true;
+  const auto adds = [&](const Step& step) {
+    return step.action == Action::store && plan.is_total(step.outputs[0]);
+  };
+  const auto finds_them = [&](const Step& step) {
+    const int32_t* end = step.outputs + step.output_count;
+    return step.action != Action::store && std::count(step.outputs, end, plan.gate->inputs[0]) > 0;
+  };
   bool has_added = false;
-  for (const Step& step : std::span(plan.program.steps, plan.gate)) {
-    if (step.action == Action::store) {
-      has_added |= plan.is_total(step.outputs[0]);
-    } else if (std::count(step.outputs, step.outputs + step.output_count, plan.gate->inputs[0])) {
-      return !has_added;
-    }
+  for (const Pass& pass : plan.passes) {
+    has_added |= std::ranges::any_of(pass.steps, adds);
+    if (plan.gate && std::ranges::any_of(pass.steps, finds_them)) return !has_added;
   }
   return true;
 }
@@ -52,9 +57,11 @@ RowTotals::RowTotals(const RowPlan& plan) : plan_(plan), offsets_(plan.job.outpu
     count_ += total.size();
   }
   const int64_t group = plan.groups.size() * plan.row_length;
-  const int64_t band =
-      std::min({longest, plan.groups.count(), divide_up(kEnoughTerms * count_, group)});
-  if (band * group >= kFewestTerms * count_) band_ = band;
+  const int64_t shortest = divide_up(kFewestTerms * count_, group);
+  if (shortest > std::min(longest, plan.groups.count())) return;
+  const int64_t wanted =
+      std::min(divide_up(kEnoughTerms * count_, group), plan.groups.count() / kEnoughBands);
+  band_ = std::clamp(wanted, shortest, longest);
 }
 
 void RowTotals::add(char* totals, int output, const Patch& patch, View terms, char* scratch) const {

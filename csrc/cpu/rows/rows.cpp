@@ -20,9 +20,11 @@ auto steps_that(Action action, const Pass& pass) {
 }
 
 // Where a group of many short rows has its rare ones, if they are few. Else nothing.
-auto rare_windows(const char* is_rare, Span rows) {
+auto rare_windows(const RowPlan& plan, const RowWorker& worker, Span rows) {
   constexpr int64_t kWindow = 16, kRowsForEach = 256, kMostWindows = 8;
   SmallVector<Span, kMostWindows> windows;
+  if (plan.has_totals) return windows;  // The whole group's terms are still to be added.
+  const char* is_rare = worker.values_of(plan.gate->inputs[0]);
   const int64_t most = std::min(rows.count / kRowsForEach, kMostWindows);
   for (int64_t next = 0; next < rows.count; next += kWindow) {
     const void* found = std::memchr(is_rare + next, true, rows.count - next);
@@ -41,9 +43,8 @@ void run_passes(const RowPlan& plan, RowWorker& worker, Span rows,
   for (const Pass& pass : plan.passes) {
     if (plan.gate && pass.steps.data() == plan.gate + 1) {
       if (!worker.has_rare_rows()) return;
-      // Starting over on a few rows is less work than going on with all, but would add them twice.
-      const auto windows =
-          rare_windows(worker.values_of(plan.gate->inputs[0]), plan.has_totals ? Span{} : rows);
+      // Starting over on a few rows is less work than going on with all.
+      const auto windows = rare_windows(plan, worker, rows);
       for (const Span& window : windows) {
         worker.begin_group(window);
         run_passes(plan, worker, window, over_elements);

@@ -230,9 +230,9 @@ class SmallRun {
 // A program that only folds its one operand needs none of those tables.
 bool run_sole_fold(const Job& job, const Matrix& matrix) {
   const RowProgram& program = *job.kernel.rows;
-  const Step& fold = program.steps[1];
-  if (program.step_count != 4 || fold.action != Action::fold || job.inputs.size() != 1)
-    return false;
+  if (program.step_count != 4 || job.inputs.size() != 1) return false;
+  const Step &fold = program.steps[1], &store = program.steps[3];  // Each follows a pass's opening.
+  if (fold.action != Action::fold || store.inputs[0] != fold.outputs[0]) return false;
   const Tensor *x = job.inputs[0].tensor, &result = job.outputs[0];
   if (!x || x->size() != matrix.lines * matrix.length || !x->is_contiguous()) return false;
   if (!is_usable_as(*x, job.kernel.loads[0]) || !result.is_contiguous()) return false;

@@ -241,11 +241,10 @@ is_repeated = is_nearest and length % size == 0 and pitch == size / length
 along = axis_index(axis, input.ndim)
 before = input.shape[:along]
 after = input.shape[along + 1 :]
+runs = (prod(before) * size, length // size, prod(after))
 (
     reshape(
-        broadcast_to(
-            expand_dims(input, axis=along + 1), (*before, size, length // size, *after)
-        ),
+        broadcast_to(reshape(input, (runs[0], 1, runs[2])), runs),
         (*before, length, *after), copy=True,
     ) if is_repeated
     else take(input, sources[:, 0], axis=axis) if is_nearest
