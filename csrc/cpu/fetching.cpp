@@ -5,8 +5,8 @@
 namespace opweave::cpu {
 namespace {
 
-// Up to Zen 4, AMD's cores wait for only two dozen such requests at once. On Zen 3, Adam's step
-// takes nearly twice as long with them.
+// Up to Zen 4, AMD's cores wait for only two dozen such requests at once. On Zen 3, a kernel
+// can take nearly twice as long with them.
 bool gains_from_requests() {
 #ifdef __x86_64__
   __builtin_cpu_init();

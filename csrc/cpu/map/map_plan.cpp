@@ -63,13 +63,15 @@ void bring_in_transposed_dimension(const Job& job, Loops& loops) {
   }
 }
 
-bool is_worth_streaming(const Job& job, const Tensor& output, bool fetches) {
-  const auto is_output = [&](const Input& input) {
+bool is_input(const Job& job, const Tensor& output) {
+  return std::ranges::any_of(job.inputs, [&](const Input& input) {
     return input.tensor && input.tensor->data() == output.data();
-  };
+  });
+}
+
+bool is_worth_streaming(const Job& job, const Tensor& output, bool fetches) {
   const int64_t least = fetches ? kResidentBytes : kStreamingBytes;
-  return output.size() * itemsize(output.dtype()) >= least &&
-         std::ranges::none_of(job.inputs, is_output);
+  return output.size() * itemsize(output.dtype()) >= least && !is_input(job, output);
 }
 
 // A processor keeps ahead of one input that a kernel reads in place, but not of several, nor
@@ -89,7 +91,9 @@ void choose_fetches(const Job& job, MapPlan& plan) {
     plan.slots[slot].fetches = is_large;
     if (is_large) total += tensor->size() * step;
   }
-  plan.fetches = reads > 1 && total >= kFetchedBytes && fetches_ahead();
+  // A costly kernel that works in place, as an optimizer's step does, gains more from long runs.
+  const bool prefers_runs = job.kernel.is_costly && is_input(job, job.outputs[0]);
+  plan.fetches = reads > 1 && total >= kFetchedBytes && !prefers_runs && fetches_ahead();
   for (int slot = 0; !plan.fetches && slot < loops.slots(); ++slot)
     plan.slots[slot].fetches = false;
 }
