@@ -8718,7 +8718,8 @@ ops:
        step: float = None, align_corners: bool = False, antialias: bool = False)
     dtypes: [floats]
     compose: |
-      size = input.shape[axis_index(axis, input.ndim)]
+      along = axis_index(axis, input.ndim)
+      size = input.shape[along]
       assert size > 0 and length > 0, f"cannot resize a length of {size} to {length}"
       assert mode == 'linear' or mode == 'cubic' or not (align_corners or antialias), (
           f"mode '{mode}' takes neither align_corners nor antialias"
@@ -8755,7 +8756,6 @@ ops:
       is_nearest = mode == 'nearest' or mode == 'nearest-exact'
       is_repeated = is_nearest and length % size == 0 and pitch == size / length
       # Unlike that of `repeat`, the gradient of a broadcast is a plain sum.
-      along = axis_index(axis, input.ndim)
       before = input.shape[:along]
       after = input.shape[along + 1 :]
       runs = (prod(before) * size, length // size, prod(after))

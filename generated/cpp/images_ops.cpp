@@ -342,8 +342,8 @@ Tensor nn_resize(
     std::optional<double> step, bool align_corners, bool antialias, const Tensor* out) {
   definitions::nn_resize.checked(result_type({input}));
   check_choice("mode", mode, {"nearest", "nearest-exact", "linear", "cubic", "area"});
-  const auto size = checked::item(
-      input.shape(), checked::axis_index(axis, checked::length(input.shape())));
+  const auto along = checked::axis_index(axis, checked::length(input.shape()));
+  const auto size = checked::item(input.shape(), along);
   if (!((size > 0) && (length > 0))) {
     checked::refuse("cannot resize a length of ", size, " to ", length);
   }
@@ -436,7 +436,6 @@ Tensor nn_resize(
       && (
           (checked::remainder(length, size) == 0)
           && (pitch == checked::float_divide(size, length))));
-  const auto along = checked::axis_index(axis, checked::length(input.shape()));
   const auto before = checked::part(input.shape(), checked::Slice{.stop = along});
   const auto after = checked::part(input.shape(), checked::Slice{.start = checked::add(along, 1)});
   const auto runs = Shape{

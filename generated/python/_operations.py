@@ -5361,8 +5361,8 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
     length = _checked.integer("length", length)
     axis = _checked.integer("axis", axis)
     _checked.word("mode", mode, "nearest", "nearest-exact", "linear", "cubic", "area")
-    size = _checked.items(_calls.shape(input))[
-        _checked.axis_index(axis, _checked.length(_calls.shape(input)))]
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
+    size = _checked.items(_calls.shape(input))[along]
     if not ((size > 0) and (length > 0)):
         _checked.refuse("cannot resize a length of ", size, " to ", length)
     if not ((mode == 'linear') or ((mode == 'cubic') or (not (align_corners or antialias)))):
@@ -5469,7 +5469,6 @@ def _compose_nn_resize(_calls, input, length, axis, mode, step, align_corners, a
         and (
             (_checked.remainder(length, size) == 0)
             and (pitch == _checked.float_divide(size, length))))
-    along = _checked.axis_index(axis, _checked.length(_calls.shape(input)))
     before = _checked.items(_calls.shape(input))[:along]
     after = _checked.items(_calls.shape(input))[_checked.add(along, 1):]
     runs = (

@@ -114,9 +114,8 @@ bool only_copies(const Job& job) {
   if (job.slot_count() > kFewSlots) return false;
   const int64_t count = job.outputs[0].size();
   void* starts[kFewSlots];
-  int64_t steps[kFewSlots], widest = 1;
+  int64_t steps[kFewSlots];
   const auto take = [&](int slot, const Tensor* tensor, DType dtype) {
-    widest = std::max(widest, itemsize(dtype));
     starts[slot] = tensor ? tensor->data() : buffer_for_whole(slot);
     steps[slot] = tensor ? itemsize(dtype) : 0;
     return !tensor || (is_run(*tensor) && tensor->size() == count && tensor->dtype() == dtype);
@@ -128,6 +127,7 @@ bool only_copies(const Job& job) {
   for (int i = 0; i < input_count; ++i) {
     if (!take(first_input + i, job.inputs[i].tensor, job.kernel.loads[i])) return false;
   }
+  const int64_t widest = widest_itemsize(job);
   const double work = work_of(job, widest);
   if (is_long(work) || threads_for(work) > 1) return false;
   if (only_copies(job)) {

@@ -25,6 +25,7 @@ std::optional<int64_t> additions_to(const RowPlan& plan, int output) {
 // Terms cannot be taken back, so a group must know of its rare rows before it adds any. What a pass
 // finds out is known only at its end.
 bool knows_rare_rows_in_time(const RowPlan& plan) {
+  if (!plan.gate) return true;
   const auto adds = [&](const Step& step) {
     return step.action == Action::store && plan.is_total(step.outputs[0]);
   };
@@ -35,7 +36,7 @@ bool knows_rare_rows_in_time(const RowPlan& plan) {
   bool has_added = false;
   for (const Pass& pass : plan.passes) {
     has_added |= std::ranges::any_of(pass.steps, adds);
-    if (plan.gate && std::ranges::any_of(pass.steps, finds_them)) return !has_added;
+    if (std::ranges::any_of(pass.steps, finds_them)) return !has_added;
   }
   return true;
 }

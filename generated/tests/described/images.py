@@ -201,7 +201,8 @@ reshape(moveaxis(blocks, (-3, -1), (-4, -3)), shape, copy=True)
             "step": "float", "align_corners": "bool", "antialias": "bool"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         compose="""
-size = input.shape[axis_index(axis, input.ndim)]
+along = axis_index(axis, input.ndim)
+size = input.shape[along]
 assert size > 0 and length > 0, f"cannot resize a length of {size} to {length}"
 assert mode == 'linear' or mode == 'cubic' or not (align_corners or antialias), (
     f"mode '{mode}' takes neither align_corners nor antialias"
@@ -238,7 +239,6 @@ sources = where(kept == 0, -1, clip(taps, 0, size - 1))
 is_nearest = mode == 'nearest' or mode == 'nearest-exact'
 is_repeated = is_nearest and length % size == 0 and pitch == size / length
 # Unlike that of `repeat`, the gradient of a broadcast is a plain sum.
-along = axis_index(axis, input.ndim)
 before = input.shape[:along]
 after = input.shape[along + 1 :]
 runs = (prod(before) * size, length // size, prod(after))

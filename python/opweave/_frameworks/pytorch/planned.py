@@ -102,11 +102,12 @@ def _recorder(node_for: NodeMaker, op: Operation) -> Callable[..., Any]:
         plan, saved = ctx.plan, ctx.saved_tensors
         given = saved + cotangents
         has_all = sum(cotangent is not None for cotangent in cotangents) == sum(plan.varying)
-        imported = plain.imported(given, plain.BACKWARD_OBSTACLES)[0] or ()
-        if has_all and (imported or (not torch.is_grad_enabled() and is_bare(given))):
-            work = functools.partial(_run_backward, plan, given, imported)
-            with profiled(op.package, f"{op.name}_Gradient"):
-                return None, *gpu.as_guest(given, work)
+        if has_all and not torch.is_grad_enabled():
+            imported = plain.imported(given, plain.OBSTACLES)[0] or ()
+            if imported or is_bare(given):
+                work = functools.partial(_run_backward, plan, given, imported)
+                with profiled(op.package, f"{op.name}_Gradient"):
+                    return None, *gpu.as_guest(given, work)
         pairs = zip(op.flattened(plan.arguments), saved, strict=False)
         inputs = [value if tensor is None else tensor for value, tensor in pairs]
         outputs = saved[len(inputs) :] if op.reads_results else ()  # It then keeps nothing else.
